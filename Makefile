@@ -1,0 +1,33 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/installed
+	.venv/bin/secondpass demo $(ARGS)
+
+test: .venv-dev/installed
+	.venv-dev/bin/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv-dev/installed
+	.venv-dev/bin/ruff check .
+	.venv-dev/bin/ruff format --check .
+	.venv-dev/bin/mypy
+	.venv-dev/bin/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings .venv-dev/bin/python manage.py makemigrations --check --dry-run
+
+bench: .venv-dev/installed
+	.venv-dev/bin/python -m benchmarks.speed $(ARGS)
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --constraint requirements.lock --editable .
+	touch $@
+
+.venv-dev/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv-dev
+	.venv-dev/bin/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@
