@@ -1,0 +1,1 @@
+"""Policies, runs and items: reading files, matching terms, tiers and priority."""

@@ -1,0 +1,136 @@
+"""A run as arrays, one row for each item in order of position. Every report starts from one."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.db import connection
+from numpy.typing import NDArray
+
+from accounts.errors import Problem
+from estimators.confusion import Mask, Verdicts
+from routing.models import SCORE_TYPE, Item, Run
+from routing.policy import ALLOW, ANY, FLAGGED, TIERS, Policy
+from routing.tiers import Signals, by_rank
+
+# A verdict is 1 (true), 0 (false) or UNKNOWN.
+UNKNOWN = -1
+ROWS_PER_READ = 50_000
+
+
+@dataclass(frozen=True)
+class Frame(Signals):
+    """Shared between requests, so never change its arrays. `dataclasses.replace` makes a variant."""
+
+    policy: Policy
+    key: NDArray[np.int64]
+    tier: "pd.Categorical[str]"
+    reference: Verdicts
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    @cached_property
+    def tier_names(self) -> list[str]:
+        """The flagged tiers that hold items, highest first."""
+        return by_rank(set(self.tier.unique()) - {ALLOW})
+
+    def in_tier(self, name: str) -> Mask:
+        if name == FLAGGED:
+            return np.asarray(self.tier != ALLOW)
+        if name not in (*TIERS, *self.tier.categories):
+            raise Problem(
+                f"There is no tier {name[:100]!r}. Choose from {', '.join([FLAGGED, *self.tier_names])}."
+            )
+        return np.asarray(self.tier == name)
+
+    def column_of(self, label: str) -> int:
+        if label not in self.policy.labels:
+            raise Problem(f"There is no label {label[:100]!r}. Choose from {', '.join(self.policy.labels)}.")
+        return self.policy.label_names.index(label)
+
+    def verdicts(self, label: str = ANY) -> Verdicts:
+        """Reference verdicts on a label, or on `any`: true if one is, false if all are known to be."""
+        if label != ANY:
+            return self.reference[:, self.column_of(label)]
+        return self.violates
+
+    @cached_property
+    def violates(self) -> Verdicts:
+        return np.where(self.reference.max(axis=1) == 1, 1, self.reference.min(axis=1)).astype(np.int8)
+
+    def take(self, rows: Any) -> "Frame":
+        """The rows that a mask, a slice or an array of positions picks."""
+        return replace(
+            self,
+            scores=self.scores[rows],
+            lexicon=self.lexicon[rows],
+            groups={name: members[rows] for name, members in self.groups.items()},
+            key=self.key[rows],
+            tier=self.tier[rows],
+            reference=self.reference[rows],
+        )
+
+
+def group_masks(groups: Sequence[Sequence[str]]) -> dict[str, Mask]:
+    """From each item's groups to each group's items."""
+    masks: dict[str, Mask] = {}
+    for row, names in enumerate(groups):
+        for name in names:
+            if name not in masks:
+                masks[name] = np.zeros(len(groups), dtype=bool)
+            masks[name][row] = True
+    return dict(sorted(masks.items()))
+
+
+def load_frame(run: Run) -> Frame:
+    """`groups` holds the groups that occur in the run."""
+    # The time of creation tells apart two runs that got one number, as after a restore.
+    return read_frame(run, run.created_at, run.item_count)
+
+
+@lru_cache(maxsize=4)
+def read_frame(run: Run, created_at: object, count: int) -> Frame:
+    keys: list[int] = []
+    tiers: list[str] = []
+    lexicon: list[bool] = []
+    groups: list[str] = []
+    scores, reference = bytearray(), bytearray()
+    # The ORM would spend most of its time decoding each row's JSON.
+    with connection.cursor() as cursor:
+        for start in range(0, count, ROWS_PER_READ):
+            cursor.execute(
+                f'SELECT "key", tier, lexicon_hit, "groups", scores, reference FROM {Item._meta.db_table}'
+                " WHERE run_id = %s AND position >= %s AND position < %s ORDER BY position",
+                [run.pk, start, min(count, start + ROWS_PER_READ)],
+            )
+            columns = list(zip(*cursor.fetchall(), strict=True))
+            keys += columns[0]
+            tiers += columns[1]
+            lexicon += columns[2]
+            groups += columns[3]
+            scores += b"".join(columns[4])
+            reference += "".join(columns[5]).encode()
+    shape = (count, len(run.policy.labels))
+    spelled = np.frombuffer(reference, np.int8).reshape(shape)
+    combination, combinations = pd.factorize(np.array(groups, dtype=object))
+    masks = group_masks([json.loads(names) for names in combinations])
+    return Frame(
+        scores=np.frombuffer(bytes(scores), SCORE_TYPE).reshape(shape),
+        lexicon=np.array(lexicon, dtype=bool),
+        groups={name: mask[combination] for name, mask in masks.items()},
+        policy=run.policy,
+        key=np.array(keys, dtype=np.int64),
+        tier=pd.Categorical(tiers),
+        reference=np.where(spelled == ord("?"), UNKNOWN, spelled - ord("0")).astype(np.int8),
+    )
+
+
+def load_columns(run: Run, *fields: str) -> pd.DataFrame:
+    """More of the items' fields, in the frame's row order. Not cached."""
+    rows = run.items.filter(position__lt=run.item_count).order_by("position").values_list(*fields)
+    return pd.DataFrame(rows.iterator(ROWS_PER_READ), columns=list(fields))

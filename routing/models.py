@@ -1,0 +1,105 @@
+from functools import lru_cache
+
+import numpy as np
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User
+from routing.policy import Policy, parse_policy
+
+SCORE_TYPE = np.dtype("<f8")
+# How `Item.reference` spells a false, a true and an unknown label.
+REFERENCE_CHARACTERS = "01?"
+
+
+class Purpose(models.TextChoices):
+    SELECTION = "selection"
+    DIAGNOSTIC = "diagnostic"
+    HELD_OUT = "held-out"
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def ready(self) -> "RunQuerySet":
+        return self.filter(ready=True)
+
+
+class Run(models.Model):
+    name = models.CharField(max_length=80)
+    # An import writes in many short transactions, so that it never holds people up.
+    # Nothing can see the run until the last of them sets this.
+    ready = models.BooleanField(default=False)
+    # TOML rather than JSON: the order of its labels matters, and PostgreSQL reorders JSON keys.
+    policy_toml = models.TextField()
+    purpose = models.CharField(max_length=20, choices=Purpose, default=Purpose.DIAGNOSTIC)
+    files = models.JSONField(default=list, help_text="Each input file's name and sha256.")
+    summary = models.JSONField(default=dict)
+    has_text = models.BooleanField(default=True)
+    groups_from_file = models.BooleanField(default=False)
+    tiers_from_file = models.BooleanField(default=False)
+    # Items are only ever added, so this count says whether anything computed from them is current.
+    item_count = models.PositiveIntegerField(default=0)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=models.Q(ready=True), name="one_ready_run_a_name"
+            )
+        ]
+
+    @property
+    def policy(self) -> Policy:
+        return stored_policy(self.policy_toml)
+
+
+class Item(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="items", db_index=False)
+    position = models.PositiveIntegerField(help_text="Its row in the run's frame, from 0.")
+    external_id = models.TextField()
+    key = models.BigIntegerField(help_text="A hash of the id and text: equal where two runs hold one item.")
+    scores = models.BinaryField(help_text="A SCORE_TYPE for each label of the policy, NaN where missing.")
+    reference = models.TextField(help_text="One of REFERENCE_CHARACTERS for each label of the policy.")
+    tier = models.CharField(max_length=100)
+    lexicon_hit = models.BooleanField()
+    groups = models.JSONField(default=list)
+    text_length = models.PositiveIntegerField()
+    cost = models.FloatField(null=True)
+    attempts = models.PositiveIntegerField(null=True)
+    latency_ms = models.FloatField(null=True)
+    failure = models.TextField(blank=True, help_text="Why the model gave no score.")
+    created_at = models.DateTimeField(null=True, help_text="When it was written, as its source says.")
+    received_at = models.DateTimeField(default=timezone.now)
+    erased_at = models.DateTimeField(null=True)
+    author = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    metadata = models.JSONField(null=True)
+    context = models.TextField(blank=True)
+    text = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "position"], name="one_item_a_position"),
+            models.UniqueConstraint(fields=["run", "external_id"], name="one_item_an_id"),
+        ]
+
+    @property
+    def score_row(self) -> np.ndarray:
+        return np.frombuffer(self.scores, SCORE_TYPE)
+
+
+class Handling(models.Model):
+    """A person has seen an item with its scores as a moderator, so can never relabel it blind."""
+
+    user = models.ForeignKey(User, models.CASCADE, db_index=False)
+    key = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_handling_a_person")]
+
+
+@lru_cache(maxsize=64)
+def stored_policy(toml: str) -> Policy:
+    return parse_policy(toml, source="The run's policy")

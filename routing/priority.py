@@ -1,0 +1,39 @@
+"""The orders in which a queue can be worked. A higher priority goes first, and ties go to the oldest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+EXPECTED_HARM = "expected_harm"
+ORDERS = (EXPECTED_HARM, "severity", "probability", "fifo")
+
+
+def priority(order: str, scores: NDArray[np.float64], weights: Sequence[float]) -> NDArray[np.float64]:
+    """Each row's priority, counting a missing score as 0."""
+    known, weight = np.nan_to_num(scores), np.asarray(weights, dtype=float)
+    if order == "fifo":
+        return np.zeros(len(known))
+    if order == "probability":
+        return known.max(axis=1)
+    if order == "severity":
+        return (known * weight).max(axis=1)
+    if order != EXPECTED_HARM:
+        raise ValueError(f"unknown order {order!r}")
+    # The expected weight of the heaviest true label: a label counts only if no heavier one holds.
+    harm, no_heavier = np.zeros(len(known)), np.ones(len(known))
+    for column in np.argsort(-weight, kind="stable"):
+        harm += weight[column] * known[:, column] * no_heavier
+        no_heavier *= 1 - known[:, column]
+    return harm
+
+
+def flagged_priorities(
+    order: str, scores: NDArray[np.float64], weights: Sequence[float]
+) -> NDArray[np.float64]:
+    """Priorities of a run's flagged items, where one with a missing score gets at least their median."""
+    values = priority(order, scores, weights)
+    missing = np.isnan(scores).any(axis=1)
+    if missing.any() and not missing.all():
+        values[missing] = np.maximum(values[missing], np.median(values[~missing]))
+    return values

@@ -1,0 +1,86 @@
+"""Routes items into tiers, and says why."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators.confusion import Mask
+from routing.policy import ANY, HUMAN_REVIEW, TIERS, Condition, Policy
+
+
+@dataclass(frozen=True)
+class Signals:
+    """What a policy routes on. `scores` has a column for each of its labels, NaN where there is none."""
+
+    scores: NDArray[np.float64]
+    lexicon: Mask
+    groups: Mapping[str, Mask]
+
+    def in_group(self, name: str) -> Mask:
+        nobody = np.zeros(len(self.scores), dtype=bool)
+        if name == ANY:
+            return np.logical_or.reduce([nobody, *self.groups.values()])
+        return self.groups.get(name, nobody)
+
+
+class Trigger(NamedTuple):
+    """One way into a tier (a label's threshold, a rule or a missing score) and the items that took it."""
+
+    tier: str
+    items: Mask
+    reason: str
+    label: str | None = None
+    rule: str | None = None
+
+
+def holds(condition: Condition, policy: Policy, signals: Signals) -> Mask:
+    if condition.lexicon is not None:
+        return signals.lexicon == condition.lexicon
+    if isinstance(condition.identity, bool):
+        return signals.in_group(ANY) == condition.identity
+    if condition.label is None:
+        return signals.in_group(str(condition.identity))
+    if condition.label == "max":
+        score = np.fmax.reduce(signals.scores, axis=1)
+    else:
+        score = signals.scores[:, policy.label_names.index(condition.label)]
+    return (score >= (condition.at_least or 0)) & (
+        score < (np.inf if condition.below is None else condition.below)
+    )
+
+
+def triggers(policy: Policy, signals: Signals) -> Iterator[Trigger]:
+    for name, tier in policy.tiers.items():
+        members = {group: signals.in_group(group) for group in tier.groups}
+        for label, score in zip(policy.labels, signals.scores.T, strict=True):
+            if (threshold := tier.threshold(label)) is None:
+                continue
+            reached = score >= threshold
+            for group, mentioned in members.items():
+                stricter = tier.threshold(label, group)
+                reached &= ~mentioned | (score >= (np.inf if stricter is None else stricter))
+            yield Trigger(name, reached, f"The {label} score is {threshold:g} or more.", label=label)
+    for rule in policy.rules:
+        matched = np.logical_and.reduce([holds(condition, policy, signals) for condition in rule.when])
+        yield Trigger(rule.tier, matched, f"Rule {rule.id}. {rule.reason}".strip(), rule=rule.id)
+    yield Trigger(HUMAN_REVIEW, unscored(signals.scores), "The model did not give every score.")
+
+
+def unscored(scores: NDArray[np.float64]) -> Mask:
+    return np.asarray(np.isnan(scores).any(axis=1))
+
+
+def route(policy: Policy, signals: Signals) -> NDArray[np.object_]:
+    """Each item's tier: the highest that any trigger gives it."""
+    rank = np.zeros(len(signals.scores), dtype=np.int8)
+    for trigger in triggers(policy, signals):
+        rank[trigger.items & (rank < TIERS.index(trigger.tier))] = TIERS.index(trigger.tier)
+    return np.array(TIERS, dtype=object)[rank]
+
+
+def by_rank(tiers: set[str]) -> list[str]:
+    """Highest first. A router's own tier names come before `allow`, by name."""
+    return sorted(tiers, key=lambda tier: (-TIERS.index(tier) if tier in TIERS else -0.5, tier))
