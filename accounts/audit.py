@@ -1,0 +1,8 @@
+from typing import Any
+
+from accounts.models import AuditEntry, User
+
+
+def record(actor: User | None, action: str, subject: str, **detail: Any) -> None:
+    """Note a change, in its transaction. Any lead reads the log, blind or not: no text, seed or item id."""
+    AuditEntry.objects.create(actor=actor, action=action, subject=subject, detail=detail)

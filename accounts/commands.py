@@ -1,0 +1,105 @@
+"""`user` and `token`."""
+
+import sys
+
+import click
+from django.conf import settings
+
+from accounts import people, tokens
+from accounts.models import Role, Token, User
+
+role_option = click.option(
+    "--role", "roles", multiple=True, required=True, type=click.Choice(Role.values, case_sensitive=False)
+)
+
+
+def print_password_link(person: User) -> None:
+    click.echo(f"{person.username} can set a password at this link, once, within three days:", err=True)
+    click.echo(settings.PUBLIC_URL + people.password_link(person))
+
+
+@click.group()
+def user() -> None:
+    """Add people, change their roles or end their access."""
+
+
+@user.command()
+@click.argument("name")
+@role_option
+@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
+def add(name: str, roles: tuple[str, ...], password_stdin: bool) -> None:
+    """Add a person. Without a password, print a one-time link to set one."""
+    password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
+    person = people.add_user(name, roles, password=password, by=None)
+    if password is None:
+        print_password_link(person)
+
+
+@user.command("list")
+def list_users() -> None:
+    """List people and their roles."""
+    for person in User.objects.all():
+        click.echo(
+            f"{person.username}\t{','.join(person.roles)}\t{'active' if person.is_active else 'inactive'}"
+        )
+
+
+@user.command("roles")
+@click.argument("name")
+@role_option
+def change_roles(name: str, roles: tuple[str, ...]) -> None:
+    """Replace a person's roles."""
+    people.set_roles(people.find_user(name), roles, by=None)
+
+
+@user.command()
+@click.argument("name")
+def link(name: str) -> None:
+    """Print a one-time link that sets a new password."""
+    print_password_link(people.find_user(name))
+
+
+@user.command()
+@click.argument("name")
+def deactivate(name: str) -> None:
+    """End a person's logins, tokens and leases. Their work stays."""
+    people.deactivate(people.find_user(name), by=None)
+
+
+@user.command()
+@click.argument("name")
+def reactivate(name: str) -> None:
+    """Let a deactivated person sign in again."""
+    people.reactivate(people.find_user(name), by=None)
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke API tokens."""
+
+
+@token.command()
+@click.argument("username", metavar="USER")
+@click.option("--name", default="", help="What the token is for.")
+@click.option("--read-only", is_flag=True)
+@click.option("--days", type=click.IntRange(1, tokens.MAX_DAYS), help="Expire after this many days.")
+def create(username: str, name: str, read_only: bool, days: int | None) -> None:
+    """Print a new token with the user's roles. It cannot be shown again."""
+    click.echo(
+        tokens.create_token(people.find_user(username), name=name, read_only=read_only, days=days, by=None)
+    )
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List tokens by number."""
+    for each in Token.objects.select_related("user").order_by("pk"):
+        access = "read-only" if each.read_only else "read-write"
+        click.echo(f"{each.pk}\t{each.user.username}\t{each.status}\t{access}\t{each.name}")
+
+
+@token.command()
+@click.argument("number", type=int)
+def revoke(number: int) -> None:
+    """Revoke a token by its number in `token list`."""
+    tokens.revoke_token(number, by=None)

@@ -1,0 +1,62 @@
+"""Turns a Problem, or a database that cannot answer, into a page or an API reply."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import RequestDataTooBig
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from accounts.errors import Problem
+
+logger = logging.getLogger(__name__)
+
+UNAVAILABLE = "The database is unreachable, busy or out of disk space. Send the same request again shortly."
+
+
+def describe(error: Exception) -> tuple[int, str] | None:
+    if isinstance(error, Problem):
+        return error.status, str(error)
+    if isinstance(error, RequestDataTooBig):
+        return 413, "The request is too large. Send it in smaller parts."
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.error("database unavailable", exc_info=error)
+        return 503, UNAVAILABLE
+    return None
+
+
+class ProblemMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not (described := describe(error)):
+            return None
+        status, message = described
+        # The site's frame needs the database, and htmx shows a bare message in place.
+        if status == 503 or request.headers.get("HX-Request"):
+            return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+        return render(request, "problem.html", {"message": message}, status=status)
+
+
+def flatten(detail: Any, path: str = "") -> list[str]:
+    """DRF's nested validation errors as lines such as `items.3.id: This field is required.`"""
+    if not isinstance(detail, Mapping | list):
+        return [f"{path}: {detail}" if path else str(detail)]
+    lines = []
+    for key, part in detail.items() if isinstance(detail, Mapping) else enumerate(detail):
+        unnamed = key == "non_field_errors" or (isinstance(detail, list) and isinstance(part, str))
+        lines += flatten(part, path if unnamed else f"{path}.{key}".lstrip("."))
+    return lines
+
+
+def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every API error is `{"detail": MESSAGE}`."""
+    if described := describe(error):
+        return Response({"detail": described[1]}, status=described[0])
+    if isinstance(error, ValidationError):
+        return Response({"detail": "\n".join(flatten(error.detail)[:20])}, status=400)
+    return exception_handler(error, context)

@@ -1,0 +1,64 @@
+"""Template filters that every page has. Commands use them too, so a figure reads the same everywhere."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Any
+
+from django import template
+
+from estimators.estimate import Estimate
+
+register = template.Library()
+
+MISSING = "–"
+
+
+@register.filter
+def decimal(value: float | None, places: int = 3) -> str:
+    return MISSING if value in (None, "") else f"{value:,.{places}f}"
+
+
+@register.filter
+def percent(value: float | None, places: int = 1) -> str:
+    return MISSING if value in (None, "") else f"{value:.{places}%}"
+
+
+def with_interval(figure: Estimate, show: Callable[[float | None], str]) -> str:
+    if figure.value is None or figure.low is None:
+        return show(figure.value)
+    return f"{show(figure.value)} [{show(figure.low)}, {show(figure.high)}]"
+
+
+@register.filter
+def estimate(figure: Estimate, places: int = 3) -> str:
+    """`0.859 [0.843, 0.874]`"""
+    return with_interval(figure, lambda value: decimal(value, places))
+
+
+@register.filter
+def percent_estimate(figure: Estimate, places: int = 1) -> str:
+    """`85.9% [84.3%, 87.4%]`"""
+    return with_interval(figure, lambda value: percent(value, places))
+
+
+@register.filter
+def duration(span: timedelta | float | None) -> str:
+    """A time span or a number of seconds, in the largest unit that suits it."""
+    if span is None or span == "":
+        return MISSING
+    seconds = span.total_seconds() if isinstance(span, timedelta) else span
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * size:
+            return f"{seconds / size:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds:.0f} s"
+
+
+@register.filter
+def words(name: str) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.filter
+def pairs(mapping: Mapping[Any, Any]) -> Any:
+    """`mapping.items` in a template would find a label or group that is named `items`."""
+    return mapping.items() if mapping else ()

@@ -1,0 +1,90 @@
+"""Adding people, changing their roles and ending their access."""
+
+from collections.abc import Iterable
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.auth.tokens import default_token_generator
+from django.contrib.sessions.models import Session
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.dispatch import Signal
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
+
+from accounts import audit
+from accounts.errors import Conflict, NotFound, Problem
+from accounts.models import Role, User
+
+# Sent with `user` inside the transaction that deactivates them or takes a role away,
+# so that higher layers can release what they hold.
+access_ended = Signal()
+
+
+def find_user(name: str) -> User:
+    user = User.objects.filter(username=name).first() if name.isprintable() else None
+    if user is None:
+        raise NotFound(f"There is no user named {name[:150]!r}.")
+    return user
+
+
+def with_role(role: Role) -> list[User]:
+    return [user for user in User.objects.filter(is_active=True) if user.has_role(role)]
+
+
+@transaction.atomic
+def add_user(name: str, roles: Iterable[str], *, password: str | None = None, by: User | None) -> User:
+    user = User(username=name, roles=sorted(set(roles)))
+    # No password given sets one that nothing matches.
+    user.set_password(password)
+    try:
+        user.clean_fields(exclude=["roles", "preferences"])
+        if password is not None:
+            validate_password(password, user)
+    except ValidationError as error:
+        raise Problem(" ".join(error.messages)) from None
+    if User.objects.filter(username__iexact=name).exists():
+        raise Conflict(f"A user named {name!r} already exists.")
+    user.save()
+    audit.record(by, "user.added", name, roles=user.roles)
+    return user
+
+
+def password_link(user: User) -> str:
+    """The path of a page that sets the user's password. It works once, for three days."""
+    encoded_id = urlsafe_base64_encode(str(user.pk).encode())
+    return reverse("set-password", args=[encoded_id, default_token_generator.make_token(user)])
+
+
+@transaction.atomic
+def set_roles(user: User, roles: Iterable[str], *, by: User | None) -> None:
+    before, user.roles = user.roles, sorted(set(roles))
+    if user == by and Role.ADMIN not in user.roles:
+        raise Problem("You cannot take away your own admin role. Ask another admin.")
+    user.save(update_fields=["roles"])
+    audit.record(by, "user.roles_changed", user.username, before=before, after=user.roles)
+    if not all(user.has_role(role) for role in before):
+        access_ended.send(User, user=user)
+
+
+@transaction.atomic
+def deactivate(user: User, *, by: User | None) -> None:
+    if user == by:
+        raise Problem("You cannot deactivate yourself. Ask another admin.")
+    user.is_active = False
+    user.save(update_fields=["is_active"])
+    # Deleted, not just refused, so that reactivating the account revives no old login.
+    for session in Session.objects.filter(expire_date__gt=timezone.now()):
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
+    user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    access_ended.send(User, user=user)
+    audit.record(by, "user.deactivated", user.username)
+
+
+@transaction.atomic
+def reactivate(user: User, *, by: User | None) -> None:
+    user.is_active = True
+    user.save(update_fields=["is_active"])
+    audit.record(by, "user.reactivated", user.username)

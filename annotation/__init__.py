@@ -1,0 +1,1 @@
+"""Guidelines, sampling, blind labelling, adjudication, and what is withheld from whom."""

@@ -1,0 +1,3 @@
+import click
+
+study = click.Group()

@@ -1,0 +1,1 @@
+"""Reports, gates, dashboards and charts, and their read-only API."""

@@ -1,0 +1,1 @@
+"""What a report is judged against: reference labels, a study or the moderators' decisions."""

@@ -1,0 +1,42 @@
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from estimators.confusion import Confusion, Disparity, Mask, Verdicts
+from routing.policy import ANY
+
+
+class Unsupported(Exception):
+    """The truth cannot give a figure. The message is the reason that the report shows in its place."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a report says about its truth."""
+
+    name: str
+    guideline: str | None = None
+    # The study is still open.
+    provisional: bool = False
+    # Some items keep their reference labels unchecked, so the figures pass no gate.
+    scenario: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+class Truth(ABC):
+    """Judges any way of flagging one run's items. Masks have a row for each item of its frame."""
+
+    basis: Basis
+
+    @abstractmethod
+    def confusion(self, flagged: Mask, *, label: str = ANY, within: Mask | None = None) -> Confusion: ...
+
+    @abstractmethod
+    def disparity(self, flagged: Mask, members: Mask, *, label: str = ANY) -> Disparity: ...
+
+    @abstractmethod
+    def known_verdicts(self, label: str = ANY) -> Verdicts:
+        """This truth's own verdict on each item, for listing. It may be a biased few, so count nothing."""
+
+    def census(self, label: str = ANY) -> Verdicts:
+        """Verdicts that can be counted as they are, as curves and the simulator do."""
+        raise Unsupported(f"This figure needs a label on every item, which {self.basis.name} does not give.")

@@ -1,0 +1,13 @@
+from accounts.errors import Problem
+from accounts.models import User
+from metrics_api.truth.base import Truth
+from metrics_api.truth.reference import ReferenceTruth
+from routing.frames import load_frame
+from routing.models import Run
+
+
+def truth_for(run: Run, name: str | None, *, viewer: User | None) -> Truth:
+    """The truth that `?truth=` or `--truth` names. The viewer is None on the command line."""
+    if not name or name == "reference":
+        return ReferenceTruth(load_frame(run))
+    raise Problem(f"{name[:100]!r} is not a truth. Use reference, study:NAME or decisions.")

@@ -1,0 +1,1 @@
+"""Queues, intake, leases, decisions, appeals and webhooks."""

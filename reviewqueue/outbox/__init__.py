@@ -1,0 +1,1 @@
+"""Events for the platform: the feed that it reads and the webhooks that it is sent."""

@@ -1,0 +1,3 @@
+from secondpass.cli import main
+
+main()

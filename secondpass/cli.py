@@ -1,0 +1,69 @@
+"""The `secondpass` command."""
+
+import os
+import sys
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+import django
+from django.core.management import execute_from_command_line
+from django.db import OperationalError
+
+from accounts.errors import Problem
+
+# Imported on use: most commands need Django set up first, and few need pandas or SciPy.
+COMMANDS = {
+    "agreement": "metrics_api.commands.agreement:agreement",
+    "compare": "metrics_api.commands.analysis:compare",
+    "gates": "metrics_api.commands.report:gates",
+    "guideline": "annotation.commands.guideline:guideline",
+    "queue": "reviewqueue.commands.queue:queue",
+    "report": "metrics_api.commands.report:report",
+    "run": "reviewqueue.commands.run:run",
+    "serve": "secondpass.serving:serve",
+    "simulate": "metrics_api.commands.analysis:simulate",
+    "study": "secondpass.study_command:study",
+    "thresholds": "metrics_api.commands.analysis:thresholds",
+    "token": "accounts.commands:token",
+    "user": "accounts.commands:user",
+    "worker": "secondpass.worker:worker",
+}
+DJANGO_COMMANDS = ("check", "dbshell", "makemigrations", "migrate", "shell", "showmigrations", "spectacular")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return resolve_name(COMMANDS[cmd_name]) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (Problem, OperationalError, OSError) as problem:
+            click.echo(f"Error: {problem}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="secondpass")
+def cli() -> None:
+    """Review queues, blind relabel studies and routing metrics for a content classifier."""
+    from secondpass.upgrading import migrate_if_needed
+
+    migrate_if_needed()
+
+
+def main() -> None:
+    # The database, uploads and backups hold people's text, so new files are for their owner alone.
+    os.umask(0o077)
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "secondpass.settings")
+    if sys.argv[1:] and sys.argv[1] in DJANGO_COMMANDS:
+        execute_from_command_line(sys.argv)
+    else:
+        django.setup()
+        cli(prog_name="secondpass")

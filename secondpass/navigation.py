@@ -1,0 +1,43 @@
+"""The site's sections, and which of them a person sees."""
+
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from accounts.access import EVERYONE, Request, page
+from accounts.models import Role, User
+
+
+class Section(NamedTuple):
+    title: str
+    path: str
+    roles: tuple[Role, ...]
+
+
+SECTIONS = [
+    Section("Runs", "/runs/", (Role.LEAD, Role.ANALYST)),
+    Section("Queues", "/queues/", (Role.LEAD, Role.MODERATOR)),
+    Section("Label", "/label/", (Role.ANNOTATOR,)),
+    Section("Studies", "/studies/", (Role.LEAD, Role.ANALYST)),
+    Section("Guidelines", "/guidelines/", (Role.LEAD,)),
+    Section("Operations", "/operations/", (Role.LEAD, Role.ANALYST)),
+    Section("Audit log", "/audit/", (Role.LEAD,)),
+    Section("People", "/people/", (Role.ADMIN,)),
+    Section("Webhooks", "/webhooks/", (Role.ADMIN,)),
+]
+
+
+def sections_for(user: User) -> list[Section]:
+    return [section for section in SECTIONS if user.has_role(*section.roles)]
+
+
+def site_context(request: HttpRequest) -> dict[str, Any]:
+    user = getattr(request, "user", None)
+    return {"demo": settings.DEMO, "sections": sections_for(user) if isinstance(user, User) else []}
+
+
+@page(*EVERYONE)
+def home(request: Request) -> HttpResponse:
+    return redirect(sections_for(request.user)[0].path)

@@ -1,0 +1,45 @@
+import json
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+from click.testing import CliRunner
+
+from secondpass import cli
+from tests.helpers import ROOT, missing, serving
+
+hypothesis.settings.register_profile(
+    "repeatable", deadline=None, derandomize=True, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("SECONDPASS_TEST_DATA") or ROOT.parent / "shared" / "data")
+    if not (folder / "expected.json").exists():
+        missing("The Jigsaw, HateCheck and ConvAbuse files are not here: set SECONDPASS_TEST_DATA.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def expected(real_data):
+    return json.loads((real_data / "expected.json").read_text())
+
+
+@pytest.fixture
+def command(db, monkeypatch):
+    """Runs `secondpass …` in this process and returns click's result."""
+    monkeypatch.setattr("secondpass.upgrading.migrate_if_needed", lambda: None)
+
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(cli.cli, [str(each) for each in arguments], stdin, catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def server(transactional_db):
+    with serving() as process:
+        yield process

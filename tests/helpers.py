@@ -1,0 +1,120 @@
+"""What tests of every package share. Fixtures are in conftest.py."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+import urllib3
+from django.db import connection
+from django.test import Client
+from rest_framework.test import APIClient
+
+from accounts.people import add_user
+from accounts.tokens import create_token
+from routing.items import NewItem, add_items
+from routing.policy import default_policy
+from routing.runs import create_run
+
+ROOT = Path(__file__).resolve().parent.parent
+PASSWORD = "a-long-test-password"
+
+
+def missing(reason):
+    """Skip on a user's machine. CI has everything, so there a skip is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def make_user(name, *roles):
+    return add_user(name, roles, password=PASSWORD, by=None)
+
+
+def browser_of(user):
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def api_of(user):
+    client = APIClient()
+    client.default_format = "json"
+    client.credentials(HTTP_AUTHORIZATION=f"Bearer {create_token(user, by=None)}")
+    return client
+
+
+def make_run(name, items, *, labels=("toxic",), policy=None):
+    """A run of NewItems, or of (text, score) or (text, score, reference) for one label."""
+    run = create_run(name, policy or default_policy().for_labels(labels), by=None)
+    add_items(
+        run,
+        [
+            item
+            if isinstance(item, NewItem)
+            else NewItem(f"item-{row}", item[0], [item[1]], item[2:] or None)
+            for row, item in enumerate(items)
+        ],
+    )
+    return run
+
+
+def url_of_test_database():
+    database = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return f"sqlite:///{database['NAME']}"
+    login = f"{quote(database['USER'])}:{quote(database['PASSWORD'])}"
+    return f"postgres://{login}@{database['HOST']}:{database['PORT']}/{database['NAME']}"
+
+
+def product_environment(**settings):
+    return os.environ | {"DJANGO_SETTINGS_MODULE": "tests.server_settings"} | settings
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def is_up(url):
+    try:
+        return urllib3.request("GET", f"{url}/healthz", retries=False, timeout=5).status == 200
+    except urllib3.exceptions.HTTPError:
+        return False
+
+
+@contextmanager
+def serving(*, port=None, workers=1, **settings):
+    """`secondpass serve` on the test database. The process leads its own group and has a `url`."""
+    address = f"127.0.0.1:{port or free_port()}"
+    server = subprocess.Popen(
+        [sys.executable, "-m", "secondpass", "serve", "--bind", address, "--workers", str(workers)],
+        cwd=ROOT,
+        env=product_environment(DATABASE_URL=url_of_test_database(), **settings),
+        start_new_session=True,
+    )
+    server.url = f"http://{address}"
+    try:
+        wait_until(lambda: server.poll() is not None or is_up(server.url))
+        assert server.poll() is None, "the server did not start"
+        yield server
+    finally:
+        kill(server)
+
+
+def kill(server):
+    if server.returncode is None:
+        os.killpg(server.pid, 9)
+        server.wait()
