@@ -13,7 +13,7 @@ swagger_policy = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-sr
 
 def routes_in(*packages: str) -> list[URLPattern]:
     """Each module of views ends with its own `urlpatterns`."""
-    routes = []
+    routes: list[URLPattern] = []
     for package in packages:
         for module in iter_modules(import_module(package).__path__):
             routes += getattr(import_module(f"{package}.{module.name}"), "urlpatterns", [])

@@ -90,7 +90,7 @@ class Migration(migrations.Migration):
                 (
                     "pilot",
                     models.ForeignKey(
-                        help_text="The study that set the allocation.",
+                        help_text="It set the allocation.",
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         to="annotation.study",

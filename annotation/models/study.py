@@ -19,9 +19,7 @@ class Study(models.Model):
     target_threshold = models.FloatField(null=True)
     population = models.PositiveIntegerField(help_text="The study covers the run's first this many items.")
     goal = models.CharField(max_length=30, blank=True)
-    pilot = models.ForeignKey(
-        "self", models.PROTECT, null=True, help_text="The study that set the allocation."
-    )
+    pilot = models.ForeignKey("self", models.PROTECT, null=True, help_text="It set the allocation.")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
