@@ -1,0 +1,15 @@
+"""Writing events. The feed and the webhooks both read what is written here."""
+
+from typing import Any
+
+from reviewqueue.outbox.models import Event, Kind
+
+__all__ = ["Kind", "emit"]
+
+
+def emit(kind: Kind, *, case: int, item: int, queue: str, **detail: Any) -> None:
+    """Call it in the transaction that makes the change, after locking the case, to keep its events in order.
+
+    `detail` holds fields of `payloads.EventData`: never text, a note or a person's name.
+    """
+    Event.objects.create(kind=kind, case=case, item_id=item, detail={"queue": queue, **detail})

@@ -1,0 +1,73 @@
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from routing.models import Item
+
+
+class Kind(models.TextChoices):
+    DECIDED = "case.decided"
+    UNDONE = "case.undone"
+    ESCALATED = "case.escalated"
+    OVERDUE = "case.overdue"
+    APPEAL_DECIDED = "appeal.decided"
+
+
+class Event(models.Model):
+    """Something the platform should know. The item's id and metadata are read when it is sent."""
+
+    # Random, so that a receiver which remembers ids drops no new event after a backup is restored.
+    uuid = models.UUIDField(default=uuid4)
+    position = models.BigIntegerField(
+        null=True, unique=True, help_text="Its place in the feed, once it has one."
+    )
+    kind = models.CharField(max_length=30, choices=Kind)
+    at = models.DateTimeField(default=timezone.now)
+    # Every decision writes an event, so these two cost it no index and no constraint.
+    item = models.ForeignKey(Item, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="+")
+    case = models.BigIntegerField()
+    detail = models.JSONField()
+
+
+class FeedEnd(models.Model):
+    """One row: the last position given to an event. Whoever gives out positions locks it."""
+
+    position = models.BigIntegerField(default=0)
+
+
+class Webhook(models.Model):
+    url = models.TextField()
+    secret = models.CharField(max_length=100, help_text="Signing needs it in the clear.")
+    kinds = models.JSONField(default=list, help_text="Empty for every kind.")
+    paused = models.BooleanField(default=False)
+    position = models.BigIntegerField(help_text="Events up to here in the feed have their deliveries.")
+    failures = models.PositiveIntegerField(default=0, help_text="Failed attempts since the last success.")
+    resting_until = models.DateTimeField(default=timezone.now, help_text="A failing receiver is left alone.")
+    leased_until = models.DateTimeField(default=timezone.now, help_text="One worker at a time sends to it.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+
+
+class Delivery(models.Model):
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
+    event = models.ForeignKey(Event, models.CASCADE, related_name="+", db_index=False)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField()
+    tried_at = models.DateTimeField(null=True)
+    result = models.CharField(max_length=200, blank=True, help_text="What came of the last attempt.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["webhook", "status", "due_at", "id"], name="deliveries_in_turn"),
+            models.Index(fields=["webhook", "id"], name="deliveries_of_a_webhook"),
+        ]
