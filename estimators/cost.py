@@ -1,0 +1,66 @@
+"""What a success costs once retries, failures and people's time are paid for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from estimators.confusion import Mask, quotient
+from estimators.estimate import Estimate, Z
+from estimators.quality import Floats
+
+
+@dataclass(frozen=True)
+class Tails:
+    n: int
+    p50: float | None = None
+    p95: float | None = None
+    p99: float | None = None
+    max: float | None = None
+    reason: str | None = None
+
+
+def tails(values: Floats) -> Tails:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return Tails(0, reason="No item records this.")
+    return Tails(len(known), *np.quantile(known, [0.5, 0.95, 0.99, 1]).tolist())
+
+
+def call_costs(tries: Floats, recorded: Floats, *, price: float | None) -> Floats:
+    """Each item's recorded cost, else its tries at the price, else its tries at the others' cost a try."""
+    known = ~np.isnan(recorded)
+    if price is None:
+        price = quotient(float(recorded[known].sum()), float(tries[known].sum())) or 0.0
+    return np.where(known, recorded, tries * price)
+
+
+def cost_per_success(costs: Floats, *, candidates: Mask, success: Estimate) -> Estimate:
+    """All spending over the successes, which are the `success` share of the candidates.
+
+    The limits join that share's with those of the spending for each candidate, on the log scale.
+    """
+    if success.value is None:
+        return Estimate(n=len(costs), reason=success.reason)
+    if not success.value:
+        return Estimate(k=0, n=len(costs), unknown=success.unknown, reason="Nothing succeeded.")
+    count, total = int(candidates.sum()), float(costs.sum())
+    each = total / count
+    spread = Z * float(np.linalg.norm(costs - each * candidates)) / total if total else 0.0
+
+    def limit(share: float | None, direction: int) -> float | None:
+        if not share or not success.value:
+            return None
+        return (
+            each / success.value * float(np.exp(direction * np.hypot(spread, np.log(share / success.value))))
+        )
+
+    return Estimate(
+        each / success.value,
+        limit(success.high, -1),
+        limit(success.low, 1),
+        k=count * success.value,
+        n=len(costs),
+        unknown=success.unknown,
+        bound_low=quotient(each, success.bound_high),
+        bound_high=quotient(each, success.bound_low),
+    )
