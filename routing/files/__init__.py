@@ -1,0 +1,1 @@
+"""Reading the tables that people have, and writing ones that are safe to open."""

@@ -1,0 +1,163 @@
+"""Streams rows as CSV, xlsx, JSON Lines or Parquet, to a path or as a download.
+
+Cells are str, int, float, bool, datetime or None. Text never becomes a formula.
+"""
+
+import csv
+import io
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from itertools import chain, islice
+from operator import is_not
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from accounts.errors import Problem
+from routing.files.formulas import GUARD_COLUMN, guard
+
+# Names alone, or each name's type. Parquet streams only when it is given the types.
+Columns = Sequence[str] | Mapping[str, type]
+Rows = Iterable[Sequence[Any]]
+
+CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
+}
+FORMATS = tuple(CONTENT_TYPES)
+ROWS_PER_CHUNK = 5000
+
+
+def batches(rows: Rows) -> Iterator[list[Sequence[Any]]]:
+    source = iter(rows)
+    while batch := list(islice(source, ROWS_PER_CHUNK)):
+        yield batch
+
+
+def plain(row: Sequence[Any]) -> list[Any]:
+    """NaN, the one value that differs from itself, is an empty cell."""
+    return [None if cell != cell else cell.isoformat() if isinstance(cell, date) else cell for cell in row]
+
+
+def csv_chunks(columns: Columns, rows: Rows, *, reversible: bool = False) -> Iterator[bytes]:
+    def encoded(lines: Rows) -> bytes:
+        buffer = io.StringIO()
+        # Some spreadsheets split unquoted text at semicolons and tabs too, which could start a formula.
+        csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC).writerows(lines)
+        return buffer.getvalue().encode()
+
+    def guarded(row: Sequence[Any]) -> list[Any]:
+        cells = [guard(cell) if isinstance(cell, str) else cell for cell in row]
+        return [*cells, sum(map(is_not, cells, row))] if reversible else cells
+
+    yield encoded([[*map(guard, columns), *([GUARD_COLUMN] if reversible else [])]])
+    for batch in batches(rows):
+        yield encoded(guarded(plain(row)) for row in batch)
+
+
+def jsonl_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
+    # ASCII, because many readers end a line at U+2028 or U+0085.
+    encode = json.JSONEncoder(default=lambda number: number.item()).encode
+    for batch in batches(rows):
+        yield "".join(encode(dict(zip(columns, plain(row), strict=True))) + "\n" for row in batch).encode()
+
+
+def parquet_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def arrays(batch: Sequence[Sequence[Any]], types: Sequence[Any]) -> list[Any]:
+        return [pa.array([row[at] for row in batch], kind, from_pandas=True) for at, kind in enumerate(types)]
+
+    if isinstance(columns, Mapping):
+        known = {
+            str: "string",
+            int: "int64",
+            float: "double",
+            bool: "bool",
+            datetime: pa.timestamp("us", "UTC"),
+        }
+        types = [known[kind] for kind in columns.values()]
+    else:
+        rows = list(rows)
+        types = [array.type for array in arrays(rows, [None] * len(columns))]
+    schema = pa.schema(zip(columns, types, strict=True))
+    with tempfile.TemporaryFile(dir=settings.HOME) as file:
+        with pq.ParquetWriter(file, schema) as writer:
+            for batch in batches(rows):
+                writer.write_batch(pa.record_batch(arrays(batch, schema.types), schema=schema))
+        yield from read_back(file)
+
+
+def xlsx_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory(dir=settings.HOME) as folder, tempfile.TemporaryFile(dir=folder) as file:
+        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True, "nan_inf_to_errors": True}
+        with xlsxwriter.Workbook(file, options) as book:
+            sheet = book.add_worksheet()
+            sheet.freeze_panes(1, 0)
+            sheet.add_write_handler(str, write_text)
+            for number, row in enumerate(chain([list(columns)], rows)):
+                if sheet.write_row(number, 0, plain(row)):
+                    raise Problem(
+                        f"Row {number + 1:,} does not fit a sheet, which holds 1,048,576 rows and 32,767 "
+                        "characters a cell. Choose CSV, JSONL or Parquet."
+                    )
+        yield from read_back(file)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, style: None = None) -> int:
+    # XlsxWriter takes such a string for ready-made XML, unless it comes in pieces.
+    if text.startswith("<r>") and text.endswith("</r>"):
+        return int(sheet.write_rich_string(row, column, text[0], text[1], text[2:]))
+    return int(sheet.write_string(row, column, text)) if text else 0
+
+
+def read_back(file: Any) -> Iterator[bytes]:
+    file.seek(0)
+    while chunk := file.read(1 << 20):
+        yield chunk
+
+
+def format_of(filename: str) -> str:
+    suffix = filename.rpartition(".")[2].lower()
+    if suffix not in FORMATS:
+        raise Problem(f"{filename[:200]!r} must end in one of {', '.join('.' + each for each in FORMATS)}.")
+    return suffix
+
+
+def chunks(filename: str, columns: Columns, rows: Rows, *, reversible: bool) -> Iterator[bytes]:
+    writers: dict[str, Callable[[Columns, Rows], Iterator[bytes]]] = {
+        "csv": lambda *table: csv_chunks(*table, reversible=reversible),
+        "xlsx": xlsx_chunks,
+        "jsonl": jsonl_chunks,
+        "parquet": parquet_chunks,
+    }
+    stream = writers[format_of(filename)](columns, rows)
+    # A refusal has to come before a reply has begun or a file has been replaced.
+    return chain([next(stream, b"")], stream)
+
+
+def write_table(path: Path, columns: Columns, rows: Rows, *, reversible: bool = False) -> None:
+    """The suffix picks the format. `reversible` lets our reader undo a CSV's guard against formulas."""
+    content = chunks(path.name, columns, rows, reversible=reversible)
+    with path.open("wb") as file:
+        file.writelines(content)
+
+
+def download(
+    filename: str, columns: Columns, rows: Rows, *, reversible: bool = False
+) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        chunks(filename, columns, rows, reversible=reversible),
+        content_type=CONTENT_TYPES[format_of(filename)],
+        headers={"Content-Disposition": content_disposition_header(True, filename)},
+    )
