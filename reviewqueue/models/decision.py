@@ -1,0 +1,73 @@
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User
+from reviewqueue.models.case import Case
+from reviewqueue.models.queue import Queue
+
+
+class Action(models.TextChoices):
+    KEEP = "keep"
+    REMOVE = "remove"
+    SKIP = "skip"
+    ESCALATE = "escalate"
+    MOVE = "move"
+    UNDO = "undo"
+
+
+VERDICTS = (Action.KEEP, Action.REMOVE)
+
+
+class Stage(models.TextChoices):
+    FIRST = "first"
+    # A blind second review. It measures the first decision and never replaces it.
+    SECOND = "second"
+    APPEAL = "appeal"
+    CORRECTION = "correction"
+
+
+class Outcome(models.TextChoices):
+    UPHELD = "upheld"
+    OVERTURNED = "overturned"
+
+
+class Decision(models.Model):
+    """One step in a case's history. Rows are only ever added."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="steps")
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    action = models.CharField(max_length=10, choices=Action)
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.FIRST)
+    labels = models.JSONField(default=list)
+    note = models.TextField(blank=True)
+    moved_to = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="+", db_index=False)
+    previous = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="The step that this one undoes, reviews or replaces.",
+    )
+    lease = models.CharField(max_length=32, blank=True, help_text="It tells a retry from a new step.")
+    guideline = models.CharField(max_length=100, blank=True, help_text="The name and version on the screen.")
+    seconds = models.FloatField(null=True, help_text="Handling time. Empty if the case was not in hand.")
+    harm = models.FloatField(default=0, help_text="The weight of a removal's heaviest label.")
+    high_risk = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["by", "queue", "id"], name="decision_by_person")]
+
+
+class Appeal(models.Model):
+    case = models.ForeignKey(Case, models.PROTECT, related_name="appeals")
+    against = models.OneToOneField(Decision, models.PROTECT, related_name="appeal")
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    claimed_at = models.DateTimeField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True, db_index=True)
+    ruling = models.OneToOneField(Decision, models.PROTECT, null=True, related_name="+")

@@ -1,0 +1,48 @@
+from datetime import timedelta
+
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User
+from routing.models import Run
+from routing.priority import EXPECTED_HARM
+
+
+class Queue(models.Model):
+    name = models.CharField(max_length=80, unique=True)
+    open_to_all = models.BooleanField(default=True, help_text="Otherwise only its members and leads work it.")
+    members = models.ManyToManyField(User, related_name="queues")
+    tiers = models.JSONField(default=list, help_text="The tiers it takes. Empty for all.")
+    labels = models.JSONField(
+        default=list, help_text="It takes items flagged for any of these. Empty for all."
+    )
+    order = models.CharField(max_length=20, default=EXPECTED_HARM)
+    lease_seconds = models.PositiveIntegerField(default=600)
+    target_wait_minutes = models.PositiveIntegerField(default=60)
+    max_wait_minutes = models.PositiveIntegerField(null=True, help_text="An older case goes to the front.")
+    second_review_share = models.FloatField(default=0)
+    guideline = models.CharField(max_length=80, blank=True, help_text="Empty for each run's built-in one.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["name"]
+
+    @property
+    def lease_time(self) -> timedelta:
+        return timedelta(seconds=self.lease_seconds)
+
+    @property
+    def target_wait(self) -> timedelta:
+        return timedelta(minutes=self.target_wait_minutes)
+
+
+class Feed(models.Model):
+    """A run sends its flagged items to a queue."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="feeds")
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="feeds")
+    # A run is queued in many short transactions. If that is cut off, the worker finds this still set.
+    filling_since = models.DateTimeField(null=True, default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "queue"], name="one_feed_a_queue")]

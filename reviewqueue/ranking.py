@@ -1,0 +1,55 @@
+"""What a flagged item's scores say about where it goes, and how soon."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from routing.models import SCORE_TYPE, Run
+from routing.policy import ALLOW, TIERS, Policy
+from routing.priority import ORDERS, flagged_priorities, priority
+from routing.tiers import Signals, triggers, unscored
+
+LIKELY = 0.5
+URGENT_TIERS = TIERS[2:]
+# A case has a field for each of these.
+SCORED_ORDERS = tuple(order for order in ORDERS if order != "fifo")
+
+
+def score_matrix(policy: Policy, rows: Sequence[bytes]) -> NDArray[np.float64]:
+    return np.frombuffer(b"".join(rows), SCORE_TYPE).reshape(len(rows), len(policy.labels))
+
+
+def topics_of(policy: Policy, signals: Signals) -> list[list[str]]:
+    """Each item's labels that are likely or set off a threshold or a rule; failing those, its top one."""
+    names = policy.label_names
+    rules = {rule.id: rule for rule in policy.rules}
+    flagged = signals.scores >= LIKELY
+    for trigger in triggers(policy, signals):
+        tests = rules[trigger.rule].when if trigger.rule else []
+        for label in {trigger.label, *(test.label for test in tests if test.at_least)} & set(names):
+            flagged[:, names.index(str(label))] |= trigger.items
+    known = np.nan_to_num(signals.scores)
+    bare = ~flagged.any(axis=1) & known.any(axis=1)
+    flagged[bare, known[bare].argmax(axis=1)] = True
+    return [[name for name, hit in zip(names, row, strict=True) if hit] for row in flagged.tolist()]
+
+
+@lru_cache(maxsize=64)
+def median_priorities(run: Run, version: object) -> dict[str, float]:
+    stored = list(run.items.exclude(tier=ALLOW).values_list("scores", flat=True))
+    scores = np.vstack([score_matrix(run.policy, stored), np.full(len(run.policy.labels), np.nan)])
+    return {order: flagged_priorities(order, scores, run.policy.weights)[-1] for order in SCORED_ORDERS}
+
+
+def priorities_of(run: Run, scores: NDArray[np.float64]) -> dict[str, list[float]]:
+    """Priorities under each order, for some of a run's flagged items."""
+    values = {order: priority(order, scores, run.policy.weights) for order in SCORED_ORDERS}
+    if (missing := unscored(scores)).any():
+        # While a model is down every batch is unscored. Rounding the count to three figures
+        # has a large run read again once it has grown by up to 1%, instead of for each batch.
+        medians = median_priorities(run, (run.created_at, f"{run.item_count:.3g}"))
+        for order, column in values.items():
+            column[missing] = np.maximum(column[missing], medians[order])
+    return {order: column.tolist() for order, column in values.items()}
