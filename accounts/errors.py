@@ -15,3 +15,7 @@ class NotFound(Problem):
 
 class Conflict(Problem):
     status = 409
+
+
+class Unavailable(Problem):
+    status = 503

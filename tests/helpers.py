@@ -1,7 +1,6 @@
 """What tests of every package share. Fixtures are in conftest.py."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -20,6 +19,7 @@ from accounts.tokens import create_token
 from routing.items import NewItem, add_items
 from routing.policy import default_policy
 from routing.runs import create_run
+from tests.postgres import free_port
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSWORD = "a-long-test-password"
@@ -72,12 +72,6 @@ def url_of_test_database():
 
 def product_environment(**settings):
     return os.environ | {"DJANGO_SETTINGS_MODULE": "tests.server_settings"} | settings
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=60):
