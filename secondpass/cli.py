@@ -15,11 +15,14 @@ from accounts.errors import Problem
 # Imported on use: most commands need Django set up first, and few need pandas or SciPy.
 COMMANDS = {
     "agreement": "metrics_api.commands.agreement:agreement",
+    "backup": "secondpass.backups:backup",
     "compare": "metrics_api.commands.analysis:compare",
+    "erase": "routing.commands:erase",
     "gates": "metrics_api.commands.report:gates",
     "guideline": "annotation.commands.guideline:guideline",
     "queue": "reviewqueue.commands.queue:queue",
     "report": "metrics_api.commands.report:report",
+    "restore": "secondpass.backups:restore",
     "run": "reviewqueue.commands.run:run",
     "serve": "secondpass.serving:serve",
     "simulate": "metrics_api.commands.analysis:simulate",
@@ -29,7 +32,7 @@ COMMANDS = {
     "user": "accounts.commands:user",
     "worker": "secondpass.worker:worker",
 }
-DJANGO_COMMANDS = ("check", "dbshell", "makemigrations", "migrate", "shell", "showmigrations", "spectacular")
+DJANGO_COMMANDS = ("check", "dbshell", "makemigrations", "shell", "showmigrations", "spectacular")
 
 
 class Commands(click.Group):

@@ -26,6 +26,7 @@ SECTIONS = [
     Section("Audit log", "/audit/", (Role.LEAD,)),
     Section("People", "/people/", (Role.ADMIN,)),
     Section("Webhooks", "/webhooks/", (Role.ADMIN,)),
+    Section("Erase", "/erase/", (Role.ADMIN,)),
 ]
 
 
@@ -35,7 +36,11 @@ def sections_for(user: User) -> list[Section]:
 
 def site_context(request: HttpRequest) -> dict[str, Any]:
     user = getattr(request, "user", None)
-    return {"demo": settings.DEMO, "sections": sections_for(user) if isinstance(user, User) else []}
+    return {
+        "demo": settings.DEMO,
+        "single_sign_on": bool(settings.OIDC_ISSUER),
+        "sections": sections_for(user) if isinstance(user, User) else [],
+    }
 
 
 @page(*EVERYONE)

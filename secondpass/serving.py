@@ -1,6 +1,11 @@
 """`serve`: gunicorn, with the background worker beside it."""
 
+import os
+import shutil
+import socket
+import tempfile
 import threading
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,9 +15,11 @@ from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
+from accounts.errors import Problem
 from secondpass.worker import keep_worker_running
 
 THREADS_PER_WORKER = 4
+MEMORY = Path("/dev/shm")
 
 
 class Server(BaseApplication):
@@ -47,6 +54,17 @@ def check_bind(ctx: click.Context, param: click.Parameter, bind: str) -> str:
     raise click.BadParameter(f"{bind!r} is not HOST:PORT, such as 127.0.0.1:8000.")
 
 
+def check_free(bind: str) -> None:
+    address = urlsplit(f"//{bind}")
+    family = socket.AF_INET6 if bind.startswith("[") else socket.AF_INET
+    try:
+        socket.create_server((address.hostname or "", address.port or 0), family=family).close()
+    except OSError as error:
+        raise Problem(
+            f"Cannot listen on {bind}: {error.strerror}. Choose another address with --bind."
+        ) from None
+
+
 bind_option = click.option(
     "--bind", default="127.0.0.1:8000", show_default=True, callback=check_bind, metavar="HOST:PORT"
 )
@@ -58,6 +76,10 @@ bind_option = click.option(
 def serve(bind: str, workers: int) -> None:
     """Start the web server and the background worker."""
     settings.ALLOWED_HOSTS.append(bind.rpartition(":")[0])
+    check_free(bind)
+    # Workers share their request counts through files. In memory, a full disk cannot crash them.
+    counters = tempfile.mkdtemp(prefix="secondpass-", dir=MEMORY if MEMORY.is_dir() else None)
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
     connections.close_all()
     Server(
         {
@@ -68,8 +90,9 @@ def serve(bind: str, workers: int) -> None:
             "threads": THREADS_PER_WORKER,
             "preload_app": True,
             "graceful_timeout": 10,
-            "loglevel": "warning",
+            "logconfig_dict": settings.LOGGING,
             "control_socket_disable": True,
             "when_ready": start_worker,
+            "on_exit": lambda server: shutil.rmtree(counters, ignore_errors=True),
         }
     ).run()

@@ -65,6 +65,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "secondpass.request_log.observe",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -129,6 +130,11 @@ AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked_out.html"
 SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 
+OIDC_ISSUER = env.str("SECONDPASS_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("SECONDPASS_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.str("SECONDPASS_OIDC_CLIENT_SECRET", "")
+OIDC_CLAIM = env.str("SECONDPASS_OIDC_CLAIM", "email")
+
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -166,10 +172,22 @@ SPECTACULAR_SETTINGS = {
 }
 
 WEBHOOKS_ALLOW_PRIVATE = env.bool("SECONDPASS_WEBHOOKS_ALLOW_PRIVATE", False)
+ERASE_AFTER_DAYS = env.int("SECONDPASS_ERASE_AFTER_DAYS", 0)
 
-LOGGING = {
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "secondpass.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "secondpass": {"level": env.str("SECONDPASS_LOG_LEVEL", "warning").upper()},
+        # The request log already has every refusal, with its route.
+        "django.request": {"level": "ERROR"},
+        # These put addresses, and whatever was typed as a name, into the message itself.
+        "django.security": {"level": "CRITICAL"},
+        "axes": {"level": "CRITICAL"},
+        "gunicorn.error": {"level": "ERROR", "handlers": ["stderr"], "propagate": False},
+        "gunicorn.access": {"level": "ERROR", "propagate": False},
+    },
 }

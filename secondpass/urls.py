@@ -7,6 +7,9 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from secondpass import health, navigation
 
+API = ("accounts.endpoints", "routing.api", "reviewqueue.api", "annotation.api", "metrics_api.api")
+PAGES = ("accounts.pages", "routing.pages", "reviewqueue.pages", "annotation.pages", "metrics_api.pages")
+
 # Swagger UI sets inline styles and draws its icons from data URLs.
 swagger_policy = csp_update({"style-src": ["'self'", "'unsafe-inline'"], "img-src": ["'self'", "data:"]})
 
@@ -21,10 +24,10 @@ def routes_in(*packages: str) -> list[URLPattern]:
 
 
 urlpatterns = [
-    path("api/v1/", include(routes_in("reviewqueue.api", "annotation.api", "metrics_api.api"))),
+    path("api/v1/", include(routes_in(*API))),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", swagger_policy(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
     path("", navigation.home, name="home"),
     path("healthz", health.healthz, name="healthz"),
-    *routes_in("accounts.pages", "reviewqueue.pages", "annotation.pages", "metrics_api.pages"),
+    *routes_in(*PAGES),
 ]

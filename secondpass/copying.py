@@ -1,0 +1,61 @@
+"""Copies every table from one database to another of the same schema, whatever their engines."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django.apps import apps
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db.models import Model
+
+ROWS_AT_ONCE = 2000
+
+
+@contextmanager
+def sqlite_file(path: Path) -> Iterator[str]:
+    """The alias of a connection to this file, for as long as the block lasts."""
+    alias = "file"
+    settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": path}
+    connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: settings})[
+        DEFAULT_DB_ALIAS
+    ]
+    try:
+        yield alias
+    finally:
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
+
+
+def copy_rows(model: type[Model], source: str, target: str) -> None:
+    into, fields = connections[target], model._meta.concrete_fields
+    columns = ", ".join(into.ops.quote_name(field.column) for field in fields)
+    insert = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    rows = model._base_manager.using(source).order_by("pk").values_list(*[field.attname for field in fields])
+    stream = rows.iterator(ROWS_AT_ONCE)
+    with into.cursor() as cursor:
+        while batch := list(islice(stream, ROWS_AT_ONCE)):
+            cursor.executemany(
+                insert,
+                [
+                    [field.get_db_prep_save(value, into) for field, value in zip(fields, row, strict=True)]
+                    for row in batch
+                ],
+            )
+
+
+def copy_database(source: str, target: str) -> None:
+    """Replace the target's rows, all or nothing, with the source's as they stood at one moment."""
+    models = apps.get_models(include_auto_created=True)
+    into = connections[target]
+    with transaction.atomic(source), transaction.atomic(target), into.cursor() as cursor:
+        if connections[source].vendor == "postgresql":
+            connections[source].cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        for statement in into.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
+            cursor.execute(statement)
+        # Foreign keys are checked at the commit, so the tables can go in any order.
+        for model in models:
+            copy_rows(model, source, target)
+        for statement in into.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
