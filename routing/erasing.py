@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts import audit
@@ -19,13 +20,19 @@ MAX_DAYS = 36_500
 # Small enough that moderators never wait long for SQLite's one writer.
 ITEMS_PER_WRITE = 1000
 
+# Sent with `items` (primary keys) inside the erasing transaction, for notes that may quote them.
+items_erased = Signal()
+
 
 def blank(items: QuerySet[Item]) -> int:
     numbers = list(items.filter(erased_at=None).values_list("pk", flat=True))
     for start in range(0, len(numbers), ITEMS_PER_WRITE):
-        Item.objects.filter(pk__in=numbers[start : start + ITEMS_PER_WRITE]).update(
-            text="", context="", author="", url="", metadata=None, erased_at=timezone.now()
-        )
+        batch = numbers[start : start + ITEMS_PER_WRITE]
+        with transaction.atomic():
+            Item.objects.filter(pk__in=batch).update(
+                text="", context="", author="", url="", metadata=None, erased_at=timezone.now()
+            )
+            items_erased.send(Item, items=batch)
     if numbers and connection.vendor == "sqlite" and not connection.in_atomic_block:
         # The write-ahead log keeps old pages until it is emptied.
         connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")

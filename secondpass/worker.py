@@ -19,6 +19,7 @@ CHORES = {
     "reviewqueue.uploads:import_waiting": 0.5,
     "reviewqueue.outbox.delivering:deliver_due": 0.5,
     "reviewqueue.outbox.overdue:announce_overdue": 5,
+    "reviewqueue.enqueuing:finish_enqueuing": 5,
     "routing.erasing:erase_expired": 3600,
 }
 
