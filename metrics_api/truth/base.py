@@ -1,6 +1,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+from estimators.comparison import Change
 from estimators.confusion import Confusion, Disparity, Mask, Verdicts
 from routing.policy import ANY
 
@@ -31,7 +32,12 @@ class Truth(ABC):
     def confusion(self, flagged: Mask, *, label: str = ANY, within: Mask | None = None) -> Confusion: ...
 
     @abstractmethod
-    def disparity(self, flagged: Mask, members: Mask, *, label: str = ANY) -> Disparity: ...
+    def disparity(
+        self, flagged: Mask, members: Mask, *, label: str = ANY, within: Mask | None = None
+    ) -> Disparity: ...
+
+    def change(self, before: Mask, after: Mask, *, label: str = ANY, within: Mask | None = None) -> Change:
+        return Change.unavailable(f"{self.basis.name} gives no paired differences.")
 
     @abstractmethod
     def known_verdicts(self, label: str = ANY) -> Verdicts:

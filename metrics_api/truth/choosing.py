@@ -5,9 +5,15 @@ from metrics_api.truth.reference import ReferenceTruth
 from routing.frames import load_frame
 from routing.models import Run
 
+REFERENCE = "reference"
+
 
 def truth_for(run: Run, name: str | None, *, viewer: User | None) -> Truth:
     """The truth that `?truth=` or `--truth` names. The viewer is None on the command line."""
-    if not name or name == "reference":
+    if not name or name == REFERENCE:
         return ReferenceTruth(load_frame(run))
     raise Problem(f"{name[:100]!r} is not a truth. Use reference, study:NAME or decisions.")
+
+
+def truth_names(run: Run, viewer: User | None) -> list[str]:
+    return [REFERENCE]

@@ -1,3 +1,4 @@
+from estimators.comparison import Change, change
 from estimators.confusion import Confusion, Disparity, Mask, Verdicts, confusion, disparity
 from metrics_api.truth.base import Basis, Truth
 from routing.frames import Frame
@@ -14,8 +15,15 @@ class ReferenceTruth(Truth):
         rows = slice(None) if within is None else within
         return confusion(flagged[rows], self.known_verdicts(label)[rows])
 
-    def disparity(self, flagged: Mask, members: Mask, *, label: str = ANY) -> Disparity:
-        return disparity(flagged, members, self.known_verdicts(label))
+    def disparity(
+        self, flagged: Mask, members: Mask, *, label: str = ANY, within: Mask | None = None
+    ) -> Disparity:
+        rows = slice(None) if within is None else within
+        return disparity(flagged[rows], members[rows], self.known_verdicts(label)[rows])
+
+    def change(self, before: Mask, after: Mask, *, label: str = ANY, within: Mask | None = None) -> Change:
+        rows = slice(None) if within is None else within
+        return change(before[rows], after[rows], self.known_verdicts(label)[rows])
 
     def known_verdicts(self, label: str = ANY) -> Verdicts:
         return self.frame.verdicts(label)
