@@ -1,3 +1,4 @@
+from functools import cached_property
 from uuid import uuid4
 
 from django.db import models
@@ -19,15 +20,25 @@ class Event(models.Model):
 
     # Random, so that a receiver which remembers ids drops no new event after a backup is restored.
     uuid = models.UUIDField(default=uuid4)
-    position = models.BigIntegerField(
-        null=True, unique=True, help_text="Its place in the feed, once it has one."
-    )
+    position = models.BigIntegerField(null=True, help_text="Its place in the feed, once it has one.")
     kind = models.CharField(max_length=30, choices=Kind)
     at = models.DateTimeField(default=timezone.now)
     # Every decision writes an event, so these two cost it no index and no constraint.
     item = models.ForeignKey(Item, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="+")
     case = models.BigIntegerField()
     detail = models.JSONField()
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(position=None), name="events_to_place")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["position"], condition=models.Q(position__isnull=False), name="one_event_a_position"
+            )
+        ]
+
+    @property
+    def public_id(self) -> str:
+        return f"evt_{self.uuid.hex}"
 
 
 class FeedEnd(models.Model):
@@ -50,6 +61,14 @@ class Webhook(models.Model):
     class Meta:
         ordering = ["pk"]
 
+    @cached_property
+    def pending(self) -> int:
+        return self.deliveries.filter(status=Status.PENDING).count()
+
+    @cached_property
+    def failed(self) -> int:
+        return self.deliveries.filter(status=Status.FAILED).count()
+
 
 class Status(models.TextChoices):
     PENDING = "pending"
@@ -60,6 +79,7 @@ class Status(models.TextChoices):
 class Delivery(models.Model):
     webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
     event = models.ForeignKey(Event, models.CASCADE, related_name="+", db_index=False)
+    case = models.BigIntegerField(help_text="The event's case, whose deliveries go out in order.")
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     attempts = models.PositiveIntegerField(default=0)
     due_at = models.DateTimeField()
@@ -69,5 +89,6 @@ class Delivery(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["webhook", "status", "due_at", "id"], name="deliveries_in_turn"),
+            models.Index(fields=["webhook", "status", "case", "id"], name="deliveries_of_a_case"),
             models.Index(fields=["webhook", "id"], name="deliveries_of_a_webhook"),
         ]

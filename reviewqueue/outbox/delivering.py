@@ -1,0 +1,147 @@
+"""The worker's part: turns new events into deliveries, and sends those that are due."""
+
+import logging
+import threading
+import time
+from contextlib import closing
+from datetime import datetime, timedelta
+
+from django.db import connection, transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from accounts import audit
+from reviewqueue.outbox.models import Delivery, Event, Status, Webhook
+from reviewqueue.outbox.payloads import payloads_of
+from reviewqueue.outbox.positions import EVENTS_PER_TRANSACTION, last_position, place_new_events
+from reviewqueue.outbox.sending import Attempt, Sender
+
+logger = logging.getLogger(__name__)
+
+DELIVERIES_PER_TURN = 100
+TURN_SECONDS = 5
+# Longer than a turn with its last attempt. It is how long a killed worker holds its webhooks up.
+LEASE = timedelta(seconds=30)
+MAX_RETRY_SECONDS = 3600
+# At an hour apart, these last about three days.
+MAX_ATTEMPTS = 84
+MAX_REST_SECONDS = 60
+GONE = 410
+# These say that the receiver is down or busy, not that it dislikes one event.
+UNAVAILABLE = (None, 429, 502, 503, 504)
+
+
+def backoff(failures: int, longest: int) -> timedelta:
+    return timedelta(seconds=min(2 ** (min(failures, 30) - 1), longest))
+
+
+def deliver_due() -> list[threading.Thread]:
+    """Each webhook is served by a thread that is not waited for, so a slow receiver delays no other."""
+    webhooks = list(Webhook.objects.all())
+    if not webhooks:
+        return []
+    place_new_events()
+    end = last_position()
+    threads = []
+    for webhook in webhooks:
+        fan_out(webhook, end)
+        if take_lease(webhook):
+            threads.append(threading.Thread(target=serve, args=[webhook], daemon=True))
+            threads[-1].start()
+    return threads
+
+
+def fan_out(webhook: Webhook, end: int) -> None:
+    last = min(end, webhook.position + EVENTS_PER_TRANSACTION)
+    if last <= webhook.position:
+        return
+    events = Event.objects.filter(position__gt=webhook.position, position__lte=last).order_by("position")
+    if webhook.kinds:
+        events = events.filter(kind__in=webhook.kinds)
+    now = timezone.now()
+    deliveries = [
+        Delivery(webhook=webhook, event_id=event, case=case, due_at=now)
+        for event, case in events.values_list("pk", "case")
+    ]
+    with transaction.atomic():
+        # Of two workers that read the same position, only one moves it.
+        if Webhook.objects.filter(pk=webhook.pk, position=webhook.position).update(position=last):
+            Delivery.objects.bulk_create(deliveries)
+
+
+def due_deliveries(webhook: Webhook) -> QuerySet[Delivery]:
+    """A delivery waits for earlier ones about its case, so that an undo never overtakes its decision."""
+    pending = Delivery.objects.filter(webhook=webhook, status=Status.PENDING)
+    earlier = pending.filter(case=OuterRef("case"), pk__lt=OuterRef("pk"))
+    return pending.filter(~Exists(earlier), due_at__lte=timezone.now()).order_by("due_at", "pk")
+
+
+def take_lease(webhook: Webhook) -> bool:
+    now = timezone.now()
+    free = Webhook.objects.filter(pk=webhook.pk, paused=False, resting_until__lte=now, leased_until__lte=now)
+    # Looking first keeps an idle worker from ever taking SQLite's write lock.
+    if not (free.exists() and due_deliveries(webhook)[:1] and free.update(leased_until=now + LEASE)):
+        return False
+    webhook.leased_until = now + LEASE
+    return True
+
+
+def serve(webhook: Webhook) -> None:
+    try:
+        take_turn(webhook)
+        while take_lease(webhook):
+            take_turn(webhook)
+    except Exception:
+        logger.exception("webhook turn failed", extra={"webhook": webhook.pk})
+    finally:
+        connection.close()
+
+
+def take_turn(leased: Webhook) -> None:
+    # Read again, so that a changed address or secret counts from the next turn.
+    webhook = Webhook.objects.filter(pk=leased.pk).first()
+    if webhook is None:
+        return
+    deliveries = list(due_deliveries(webhook)[:DELIVERIES_PER_TURN])
+    payloads = payloads_of(Event.objects.filter(pk__in=[delivery.event_id for delivery in deliveries]))
+    attempts: list[tuple[Delivery, Attempt]] = []
+    deadline = time.monotonic() + TURN_SECONDS
+    with closing(Sender(webhook)) as sender:
+        for delivery in deliveries:
+            payload = payloads[delivery.event_id]
+            attempt = sender.send(payload.id, payload.model_dump_json())
+            attempts.append((delivery, attempt))
+            if attempt.status in (*UNAVAILABLE, GONE) or time.monotonic() > deadline:
+                break
+    record_turn(webhook, leased.leased_until, attempts)
+
+
+@transaction.atomic
+def record_turn(webhook: Webhook, lease: datetime, attempts: list[tuple[Delivery, Attempt]]) -> None:
+    """One write for the whole turn. If the worker dies first, the turn is sent again."""
+    now = timezone.now()
+    ending: dict[str, object] = {"leased_until": now}
+    if any(attempt.status not in UNAVAILABLE for _, attempt in attempts):
+        webhook.failures = 0
+    if attempts and attempts[-1][1].status in UNAVAILABLE:
+        webhook.failures += 1
+        ending["resting_until"] = now + backoff(webhook.failures, MAX_REST_SECONDS)
+    if attempts and attempts[-1][1].status == GONE:
+        ending["paused"] = True
+        audit.record(
+            None, "webhook.paused", f"webhook {webhook.pk}", reason="The receiver answered 410 Gone."
+        )
+    Webhook.objects.filter(pk=webhook.pk, leased_until=lease).update(failures=webhook.failures, **ending)
+
+    alike: dict[tuple[Attempt, int], list[int]] = {}
+    for delivery, attempt in attempts:
+        alike.setdefault((attempt, delivery.attempts + 1), []).append(delivery.pk)
+    for (attempt, count), numbers in alike.items():
+        unsuccessful = Status.FAILED if count >= MAX_ATTEMPTS else Status.PENDING
+        Delivery.objects.filter(pk__in=numbers, status=Status.PENDING).update(
+            status=Status.DELIVERED if attempt.succeeded else unsuccessful,
+            attempts=F("attempts") + 1,
+            result=attempt.result,
+            tried_at=now,
+            due_at=now + backoff(count, MAX_RETRY_SECONDS),
+        )

@@ -1,0 +1,42 @@
+"""Reading events by cursor."""
+
+from django.db.models import Q
+from pydantic import Field
+
+from accounts.api import Reply
+from accounts.errors import Conflict
+from accounts.models import User
+from annotation.blindness import withheld_keys
+from reviewqueue.outbox.models import Event
+from reviewqueue.outbox.payloads import EventPayload, payloads_of
+from reviewqueue.outbox.positions import last_position, place_new_events
+
+MAX_PAGE = 1000
+
+
+class FeedPage(Reply):
+    events: list[EventPayload]
+    cursor: int = Field(description="Send it as `after` next time.")
+    more: bool = Field(description="Whether further events are already waiting.")
+    withheld: int = Field(description="Events passed over because the caller has blind work on their items.")
+
+
+def visible_events(viewer: User | None, *, through: str = "") -> Q:
+    """A filter for events, or for rows that reach their event `through` a field."""
+    return ~Q(**{f"{through}item__key__in": withheld_keys(viewer)})
+
+
+def read_feed(after: int, limit: int, *, viewer: User | None) -> FeedPage:
+    unplaced = place_new_events()
+    end = last_position()
+    if after > end:
+        raise Conflict(
+            f"The feed ends at {end}, before your cursor. If a backup was restored, start again from 0 "
+            "and drop the event ids you already have."
+        )
+    cursor = min(end, after + limit)
+    page = Event.objects.filter(visible_events(viewer), position__gt=after, position__lte=cursor)
+    events = list(payloads_of(page).values())
+    return FeedPage(
+        events=events, cursor=cursor, more=cursor < end or unplaced, withheld=cursor - after - len(events)
+    )

@@ -1,0 +1,52 @@
+"""An event as the platform gets it, from the feed or in a webhook's body."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import F, QuerySet
+from pydantic import Field
+
+from accounts.api import Reply
+from reviewqueue.outbox.models import Event, Kind
+
+
+class EventData(Reply):
+    run: str
+    item: str = Field(description="The id that the item was sent or imported with.")
+    metadata: Any = Field(description="As it came with the item. Null once the item is erased.")
+    queue: str
+    case: int
+    decision: int | None = None
+    action: Literal["keep", "remove"] | None = None
+    labels: list[str] = []
+    replaces: int | None = Field(default=None, description="The decision that this one undoes or corrects.")
+    appeal: int | None = None
+    outcome: Literal["upheld", "overturned"] | None = None
+    waiting_since: datetime | None = None
+
+
+class EventPayload(Reply):
+    id: str = Field(description="The same in the feed and in every attempt at every webhook.")
+    type: Kind
+    timestamp: datetime
+    position: int = Field(description="Of two events about one case, the later has the higher position.")
+    data: EventData
+
+
+def payloads_of(events: QuerySet[Event]) -> dict[int, EventPayload]:
+    """By the event's primary key, in the feed's order."""
+    rows = events.annotate(
+        run=F("item__run__name"), external_id=F("item__external_id"), metadata=F("item__metadata")
+    )
+    return {
+        row.pk: EventPayload(
+            id=row.public_id,
+            type=Kind(row.kind),
+            timestamp=row.at,
+            position=row.position or 0,
+            data=EventData(
+                run=row.run, item=row.external_id, metadata=row.metadata, case=row.case, **row.detail
+            ),
+        )
+        for row in rows.order_by("position")
+    }

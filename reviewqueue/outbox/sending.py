@@ -1,0 +1,130 @@
+"""One signed POST to a receiver: no proxy, no redirect, and a limit on the time and the reply's size."""
+
+import socket
+import ssl
+import threading
+import time
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+from typing import NamedTuple
+
+import standardwebhooks
+from django.utils import timezone
+
+from accounts.errors import Problem
+from reviewqueue.outbox.addresses import Target, allowed_addresses, target_of
+from reviewqueue.outbox.models import Webhook
+
+CONNECT_SECONDS = 5
+REPLY_SECONDS = 15
+MAX_REPLY_BYTES = 16 * 1024
+MAX_ADDRESSES = 3
+
+
+class Attempt(NamedTuple):
+    # None where no HTTP reply came.
+    status: int | None
+    result: str
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+def connect(target: Target) -> socket.socket:
+    *others, last = allowed_addresses(target)[:MAX_ADDRESSES]
+    for address in others:
+        with suppress(OSError):
+            return socket.create_connection((address, target.port), CONNECT_SECONDS)
+    return socket.create_connection((last, target.port), CONNECT_SECONDS)
+
+
+def open_connection(target: Target) -> HTTPConnection:
+    line = connect(target)
+    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if target.secure:
+        line = ssl.create_default_context().wrap_socket(line, server_hostname=target.host.rstrip("."))
+    line.settimeout(REPLY_SECONDS)
+    connection = HTTPConnection(target.host, target.port)
+    # Left to itself it would reconnect by name, past the address check.
+    connection.auto_open = 0
+    connection.sock = line
+    return connection
+
+
+def cut(line: socket.socket) -> None:
+    with suppress(OSError):
+        # The base class's method, because a TLS socket's own is not safe while another thread reads.
+        socket.socket.shutdown(line, socket.SHUT_RDWR)
+
+
+def explain(error: Exception) -> str:
+    """Never in the receiver's own words, which the webhook's page would then show."""
+    if isinstance(error, Problem):
+        return str(error)
+    if isinstance(error, socket.gaierror | UnicodeError):
+        return "The host name does not resolve."
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"The certificate is not trusted: {error.verify_message}"[:200]
+    if isinstance(error, ssl.SSLError):
+        return "TLS failed."
+    if isinstance(error, TimeoutError):
+        return "The receiver did not answer in time."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}."
+    return "The receiver gave no HTTP reply."
+
+
+class Sender:
+    """Keeps its connection open from one message to the next. Close it after the last."""
+
+    def __init__(self, webhook: Webhook) -> None:
+        self.url = webhook.url
+        self.signer = standardwebhooks.Webhook(webhook.secret)
+        self.connection: HTTPConnection | None = None
+
+    def send(self, message_id: str, body: str) -> Attempt:
+        try:
+            status = self.post(message_id, body)
+        except (Problem, OSError, HTTPException, UnicodeError) as error:
+            self.close()
+            return Attempt(None, explain(error))
+        return Attempt(
+            status, f"HTTP {status}" + (". Redirects are not followed." if status // 100 == 3 else "")
+        )
+
+    def post(self, message_id: str, body: str) -> int:
+        target = target_of(self.url)
+        if self.connection is None or self.connection.sock is None:
+            self.connection = open_connection(target)
+        now = timezone.now()
+        headers = {
+            "Host": target.host_header,
+            "User-Agent": "SecondPass",
+            "Content-Type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self.signer.sign(message_id, now, body),
+        }
+        # A socket's timeout starts again with each byte, so alone it would let a trickle go on for ever.
+        deadline = time.monotonic() + REPLY_SECONDS
+        watchdog = threading.Timer(REPLY_SECONDS, cut, [self.connection.sock])
+        watchdog.start()
+        try:
+            self.connection.request("POST", target.path, body.encode(), headers)
+            with self.connection.getresponse() as reply:
+                with suppress(OSError, HTTPException):
+                    reply.read(MAX_REPLY_BYTES)
+                if not reply.isclosed():
+                    self.close()
+                return reply.status
+        except (OSError, HTTPException):
+            if time.monotonic() >= deadline:
+                raise TimeoutError from None
+            raise
+        finally:
+            watchdog.cancel()
+
+    def close(self) -> None:
+        if self.connection:
+            self.connection.close()

@@ -1,0 +1,141 @@
+"""Adding, changing and trying webhooks, and sending their deliveries again."""
+
+import base64
+import json
+import secrets
+from collections.abc import Iterable
+from contextlib import closing
+from uuid import uuid4
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts import audit
+from accounts.errors import NotFound, Problem
+from accounts.models import User
+from reviewqueue.outbox.addresses import target_of
+from reviewqueue.outbox.feed import visible_events
+from reviewqueue.outbox.models import Delivery, Status, Webhook
+from reviewqueue.outbox.positions import last_position, place_new_events
+from reviewqueue.outbox.sending import Attempt, Sender
+
+MAX_WEBHOOKS = 20
+DELIVERIES_PER_PAGE = 50
+
+
+def find_webhook(number: int) -> Webhook:
+    webhook = Webhook.objects.filter(pk=number).first()
+    if webhook is None:
+        raise NotFound(f"There is no webhook number {number}.")
+    return webhook
+
+
+def new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def note(by: User | None, action: str, webhook: Webhook, **detail: object) -> None:
+    audit.record(by, f"webhook.{action}", f"webhook {webhook.pk}", **detail)
+
+
+def add_webhook(url: str, kinds: Iterable[str] = (), *, by: User | None) -> Webhook:
+    """It gets the events from now on. Earlier ones are in the feed."""
+    # Leads read the audit log, and an address's path often holds a secret.
+    host = target_of(url).host
+    while place_new_events():
+        pass
+    with transaction.atomic():
+        if Webhook.objects.count() >= MAX_WEBHOOKS:
+            raise Problem(f"There can be {MAX_WEBHOOKS} webhooks at most. Delete one first.")
+        webhook = Webhook.objects.create(
+            url=url, kinds=sorted(set(kinds)), secret=new_secret(), position=last_position()
+        )
+        note(by, "added", webhook, host=host, kinds=webhook.kinds)
+    return webhook
+
+
+@transaction.atomic
+def change_webhook(
+    webhook: Webhook,
+    *,
+    url: str | None = None,
+    kinds: Iterable[str] | None = None,
+    paused: bool | None = None,
+    by: User | None,
+) -> None:
+    """What is waiting is tried at once, since the change may be what it was waiting for."""
+    changes: dict[str, object] = {}
+    if url is not None and url != webhook.url:
+        changes["host"], webhook.url = target_of(url).host, url
+    if kinds is not None and sorted(set(kinds)) != webhook.kinds:
+        changes["kinds"] = webhook.kinds = sorted(set(kinds))
+    if paused is not None and paused != webhook.paused:
+        changes["paused"] = webhook.paused = paused
+    if changes:
+        webhook.save(update_fields=["url", "kinds", "paused"])
+        hurry(webhook)
+        note(by, "changed", webhook, **changes)
+
+
+@transaction.atomic
+def replace_secret(webhook: Webhook, *, by: User | None) -> None:
+    webhook.secret = new_secret()
+    webhook.save(update_fields=["secret"])
+    note(by, "secret_replaced", webhook)
+
+
+@transaction.atomic
+def delete_webhook(webhook: Webhook, *, by: User | None) -> None:
+    note(by, "deleted", webhook)
+    # The lock waits for a worker that is adding deliveries, which would otherwise be left behind.
+    for locked in Webhook.objects.select_for_update().filter(pk=webhook.pk):
+        locked.delete()
+
+
+def send_test(webhook: Webhook) -> Attempt:
+    """Send a signed message that is about no case, and wait for the answer."""
+    message_id = f"test_{uuid4().hex}"
+    body = {"id": message_id, "type": "webhook.test", "timestamp": timezone.now().isoformat(), "data": {}}
+    with closing(Sender(webhook)) as sender:
+        return sender.send(message_id, json.dumps(body))
+
+
+def deliveries_of(webhook: Webhook, *, viewer: User | None) -> QuerySet[Delivery]:
+    return webhook.deliveries.filter(visible_events(viewer, through="event__"))
+
+
+def page_of_deliveries(
+    webhook: Webhook, *, status: str | None = None, before: int | None = None, viewer: User | None
+) -> tuple[list[Delivery], int | None]:
+    """Newest first, with the `before` of the next page if there is one."""
+    chosen = deliveries_of(webhook, viewer=viewer).select_related("event").order_by("-pk")
+    if status:
+        chosen = chosen.filter(status=status)
+    if before:
+        chosen = chosen.filter(pk__lt=before)
+    found = list(chosen[: DELIVERIES_PER_PAGE + 1])
+    page = found[:DELIVERIES_PER_PAGE]
+    return page, page[-1].pk if len(found) > len(page) else None
+
+
+def hurry(webhook: Webhook) -> None:
+    now = timezone.now()
+    Webhook.objects.filter(pk=webhook.pk).update(resting_until=now)
+    webhook.deliveries.filter(status=Status.PENDING, due_at__gt=now).update(due_at=now)
+
+
+@transaction.atomic
+def resend(webhook: Webhook, delivery: int | None = None, *, by: User | None) -> int:
+    """Send one delivery again or, without one, all that have not arrived. Returns how many."""
+    if delivery is None:
+        chosen = webhook.deliveries.filter(status__in=[Status.PENDING, Status.FAILED])
+    else:
+        chosen = deliveries_of(webhook, viewer=by).filter(pk=delivery)
+    now = timezone.now()
+    Webhook.objects.filter(pk=webhook.pk).update(resting_until=now)
+    count = chosen.update(status=Status.PENDING, attempts=0, due_at=now)
+    if delivery is not None and not count:
+        raise NotFound(f"Webhook {webhook.pk} has no delivery number {delivery}.")
+    note(by, "resent", webhook, deliveries=count)
+    return count

@@ -1,0 +1,115 @@
+"""An admin's pages for webhooks and their deliveries."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from accounts.access import FORM, POST, Request, page
+from accounts.forms import problems_on
+from accounts.models import Role
+from reviewqueue.outbox import webhooks
+from reviewqueue.outbox.addresses import MAX_URL_LENGTH
+from reviewqueue.outbox.models import Kind, Status, Webhook
+
+
+class WebhookForm(forms.Form):
+    url = forms.CharField(
+        label="Address",
+        max_length=MAX_URL_LENGTH,
+        widget=forms.URLInput(attrs={"placeholder": "https://example.com/hooks/second-pass"}),
+    )
+    kinds = forms.MultipleChoiceField(
+        label="Events",
+        choices=[(kind, kind) for kind in Kind.values],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="Tick none to send them all.",
+    )
+
+
+class DeliveryFilter(forms.Form):
+    status = forms.ChoiceField(choices=Status.choices, required=False)
+    before = forms.IntegerField(required=False)
+
+
+def show_secret(request: Request, webhook: Webhook) -> HttpResponse:
+    return render(request, "webhooks/secret.html", {"webhook": webhook})
+
+
+@page(Role.ADMIN, methods=FORM)
+def every_webhook(request: Request) -> HttpResponse:
+    form = WebhookForm(request.POST or None)
+    if form.is_valid():
+        with problems_on(form):
+            return show_secret(request, webhooks.add_webhook(**form.cleaned_data, by=request.user))
+    return render(request, "webhooks/list.html", {"webhooks": Webhook.objects.all(), "form": form})
+
+
+@page(Role.ADMIN, methods=FORM)
+def one_webhook(request: Request, number: int) -> HttpResponse:
+    webhook = webhooks.find_webhook(number)
+    form = WebhookForm(request.POST or None, initial={"url": webhook.url, "kinds": webhook.kinds})
+    if form.is_valid():
+        with problems_on(form):
+            webhooks.change_webhook(webhook, **form.cleaned_data, by=request.user)
+            messages.success(request, "Webhook saved.")
+            return redirect("webhook", number)
+    wanted = DeliveryFilter(request.GET)
+    chosen = wanted.cleaned_data if wanted.is_valid() else {}
+    deliveries, before = webhooks.page_of_deliveries(webhook, **chosen, viewer=request.user)
+    context = {"webhook": webhook, "form": form, "deliveries": deliveries, "before": before}
+    return render(
+        request, "webhooks/detail.html", context | {"status": chosen.get("status"), "statuses": Status}
+    )
+
+
+@page(Role.ADMIN, methods=POST)
+def pause(request: Request, number: int) -> HttpResponse:
+    paused = request.POST.get("paused") == "yes"
+    webhooks.change_webhook(webhooks.find_webhook(number), paused=paused, by=request.user)
+    return redirect("webhook", number)
+
+
+@page(Role.ADMIN, methods=POST)
+def send_test(request: Request, number: int) -> HttpResponse:
+    attempt = webhooks.send_test(webhooks.find_webhook(number))
+    if attempt.succeeded:
+        messages.success(request, f"The receiver took the test message: {attempt.result}")
+    else:
+        messages.error(request, f"The test message did not arrive. {attempt.result}")
+    return redirect("webhook", number)
+
+
+@page(Role.ADMIN, methods=POST)
+def resend(request: Request, number: int, delivery: int | None = None) -> HttpResponse:
+    count = webhooks.resend(webhooks.find_webhook(number), delivery, by=request.user)
+    messages.success(request, f"Sending {count:,} again.")
+    return redirect("webhook", number)
+
+
+@page(Role.ADMIN, methods=POST)
+def replace_secret(request: Request, number: int) -> HttpResponse:
+    webhook = webhooks.find_webhook(number)
+    webhooks.replace_secret(webhook, by=request.user)
+    return show_secret(request, webhook)
+
+
+@page(Role.ADMIN, methods=POST)
+def delete(request: Request, number: int) -> HttpResponse:
+    webhooks.delete_webhook(webhooks.find_webhook(number), by=request.user)
+    messages.success(request, "Webhook deleted. Its events are still in the feed.")
+    return redirect("webhooks")
+
+
+urlpatterns = [
+    path("webhooks/", every_webhook, name="webhooks"),
+    path("webhooks/<int:number>/", one_webhook, name="webhook"),
+    path("webhooks/<int:number>/pause/", pause, name="webhook-pause"),
+    path("webhooks/<int:number>/test/", send_test, name="webhook-test"),
+    path("webhooks/<int:number>/resend/", resend, name="webhook-resend"),
+    path("webhooks/<int:number>/resend/<int:delivery>/", resend, name="webhook-resend-one"),
+    path("webhooks/<int:number>/secret/", replace_secret, name="webhook-secret"),
+    path("webhooks/<int:number>/delete/", delete, name="webhook-delete"),
+]
