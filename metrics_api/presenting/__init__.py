@@ -1,0 +1,1 @@
+"""Shows any report as a page, JSON, CSV, SVG or terminal text."""

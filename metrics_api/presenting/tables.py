@@ -1,0 +1,91 @@
+"""A report's table: its cells as people read them, and as flat rows for CSV."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple, dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from accounts.formatting import MISSING, decimal
+from estimators.estimate import Estimate
+
+Plain = Estimate | str | bool | int | float | None
+Tone = Literal["pass", "fail", "inconclusive"]
+Flat = tuple[list[str], Iterable[Sequence[Any]]]
+ESTIMATE_SUFFIXES = ["" if field.name == "value" else f"_{field.name}" for field in fields(Estimate)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell that needs more than its value. CSV gets the value alone."""
+
+    value: Plain
+    # Shown in place of the value, such as "12 min" for 720.
+    text: str | None = None
+    href: str | None = None
+    tone: Tone | None = None
+    # People's own writing: it wraps and keeps its line breaks.
+    comment: bool = False
+
+    @property
+    def figure(self) -> Estimate | None:
+        return self.value if isinstance(self.value, Estimate) and self.text is None else None
+
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.value, Real) and not isinstance(self.value, bool)
+
+    def __str__(self) -> str:
+        value = self.value.value if isinstance(self.value, Estimate) else self.value
+        if self.text is not None:
+            return self.text
+        if value is None or isinstance(value, str):
+            return MISSING if value is None else value
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return decimal(value, 0 if isinstance(value, Integral) else 3)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` picks it in `?csv=`. A table with no rows is not shown."""
+
+    name: str
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Plain | Cell]]
+    # A long table starts closed on a page, and a terminal leaves it out.
+    folded: bool = False
+    # Where `rows` is one page of a list, this gives CSV the header and every row.
+    whole: Callable[[], Flat] | None = None
+
+    template = "metrics/parts/table.html"
+
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+    def header(self) -> list[tuple[str, bool]]:
+        """Each column's title, and whether it holds plain numbers."""
+        rows = self.cells()
+        return [
+            (title, any(row[place].is_number for row in rows)) for place, title in enumerate(self.columns)
+        ]
+
+    def body(self) -> list[list[tuple[Cell, bool]]]:
+        numeric = [is_numeric for _, is_numeric in self.header()]
+        return [list(zip(row, numeric, strict=True)) for row in self.cells()]
+
+    def flat(self) -> Flat:
+        """The header and the rows, with a column for each field of an estimate."""
+        if self.whole:
+            return self.whole()
+        cells = self.cells()
+        header: list[str] = []
+        rows: list[list[Any]] = [[] for _ in cells]
+        for place, title in enumerate(self.columns):
+            column = [row[place].value for row in cells]
+            suffixes = ESTIMATE_SUFFIXES if any(isinstance(value, Estimate) for value in column) else [""]
+            header += [title.lower().replace(" ", "_") + suffix for suffix in suffixes]
+            padding = [None] * (len(suffixes) - 1)
+            for row, value in zip(rows, column, strict=True):
+                row += astuple(value) if isinstance(value, Estimate) else [value, *padding]
+        return header, rows
