@@ -3,11 +3,12 @@
 A viewer of None is the command line, which reads the database directly and so is never blind.
 """
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from accounts.errors import Forbidden
 from accounts.models import User
-from annotation.models import Study, Unit
+from annotation.models import Sighting, Study, Withheld
 
 
 def blind_studies(viewer: User) -> QuerySet[Study]:
@@ -18,12 +19,23 @@ def is_blind_to(study: Study, viewer: User | None) -> bool:
     return viewer is not None and study.is_open and study.members.filter(user=viewer).exists()
 
 
-def require_sight(study: Study, viewer: User | None) -> None:
+def refuse_annotator(study: Study, viewer: User | None) -> None:
     if is_blind_to(study, viewer):
         raise Forbidden(f"You are an annotator of {study.name}, so it is hidden from you until it closes.")
 
 
-def withheld_keys(viewer: User | None) -> QuerySet[Unit, int]:
+def require_sight(study: Study, viewer: User | None) -> None:
+    """Call before showing a study's sample, labels or results. The viewer can then no longer join it."""
+    refuse_annotator(study, viewer)
+    if viewer is None or not study.is_open or study.sightings.filter(user=viewer).exists():
+        return
+    with transaction.atomic():
+        # Joining takes the same lock, so nobody both joins and looks.
+        refuse_annotator(Study.objects.select_for_update(no_key=True).get(pk=study.pk), viewer)
+        Sighting.objects.get_or_create(study=study, user=viewer)
+
+
+def withheld_keys(viewer: User | None) -> QuerySet[Withheld, int]:
     """The `Item.key` of everything to leave out of any list, queue, feed or export. Use it as a subquery."""
-    units = Unit.objects.none() if viewer is None else Unit.objects.filter(study__in=blind_studies(viewer))
-    return units.values_list("key", flat=True)
+    rows = Withheld.objects.filter(study__in=blind_studies(viewer)) if viewer else Withheld.objects.none()
+    return rows.values_list("key", flat=True)

@@ -1,4 +1,18 @@
 from annotation.models.guideline import Guideline
-from annotation.models.study import Member, Stratum, Study, Unit
+from annotation.models.study import Member, Sighting, Stratum, Study, Unit, Withheld
+from annotation.models.task import EarlierLabel, Gold, Kind, Ruling, Task
 
-__all__ = ["Guideline", "Member", "Stratum", "Study", "Unit"]
+__all__ = [
+    "EarlierLabel",
+    "Gold",
+    "Guideline",
+    "Kind",
+    "Member",
+    "Ruling",
+    "Sighting",
+    "Stratum",
+    "Study",
+    "Task",
+    "Unit",
+    "Withheld",
+]

@@ -20,6 +20,13 @@ class Study(models.Model):
     population = models.PositiveIntegerField(help_text="The study covers the run's first this many items.")
     goal = models.CharField(max_length=30, blank=True)
     pilot = models.ForeignKey("self", models.PROTECT, null=True, help_text="It set the allocation.")
+    lease_seconds = models.PositiveIntegerField(default=600)
+    pass_mark = models.FloatField(default=0.8, help_text="The share of the qualification round to get right.")
+    gold_every = models.PositiveSmallIntegerField(default=10, help_text="One task in this many is gold.")
+    # Kept in step under the study's lock, so that serving never has to count.
+    size = models.PositiveIntegerField(default=0, help_text="Its units.")
+    unfinished = models.PositiveIntegerField(default=0, help_text="Its units that want a label.")
+    gold_count = models.PositiveIntegerField(default=0)
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     closed_at = models.DateTimeField(null=True)
@@ -34,7 +41,13 @@ class Member(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="members")
     user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    imported = models.BooleanField(default=False, help_text="Known only from a file, so never served.")
+    acknowledged_at = models.DateTimeField(null=True)
+    qualified = models.BooleanField(null=True, help_text="Empty until any qualification round is over.")
     withdrawn_at = models.DateTimeField(null=True)
+    cursor = models.PositiveIntegerField(default=0, help_text="No unit of a lower order can go to them.")
+    done = models.PositiveIntegerField(default=0, help_text="Tasks answered, gold included.")
+    at_most = models.PositiveIntegerField(default=0, help_text="The total that their progress bar shows.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["study", "user"], name="one_membership_a_person")]
@@ -57,11 +70,36 @@ class Unit(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="units")
     item = models.ForeignKey(Item, models.PROTECT, related_name="+")
-    key = models.BigIntegerField(
-        db_index=True, help_text="The item's key, by which it is withheld everywhere."
-    )
+    key = models.BigIntegerField(help_text="The item's key.")
     stratum = models.ForeignKey(Stratum, models.CASCADE, related_name="units")
     wave = models.PositiveSmallIntegerField(default=1)
     order = models.PositiveIntegerField(
         help_text="Its place in the seeded shuffle in which items are served."
     )
+    wanted = models.PositiveSmallIntegerField(default=0, help_text="Labels it still needs, held or not.")
+    exhausted = models.BooleanField(default=False, help_text="The study closed with nobody left to label it.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["study", "order"], condition=models.Q(wanted__gt=0), name="units_to_serve")
+        ]
+
+
+class Withheld(models.Model):
+    """The key of a unit or a gold item. Both are hidden, or the difference would show which is gold."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="withheld")
+    key = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "study"], name="one_withholding_a_study")]
+
+
+class Sighting(models.Model):
+    """Someone has looked inside an open study, so can no longer join it as an annotator."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="sightings")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "user"], name="one_sighting_a_person")]

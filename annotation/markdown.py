@@ -1,0 +1,18 @@
+from functools import lru_cache
+
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+
+@lru_cache(maxsize=32)
+def render_markdown(source: str) -> SafeString:
+    """HTML in the source stays text, and the parser drops script links."""
+    parser = MarkdownIt("js-default").disable("image")
+    tokens = parser.parse(source)
+    for token in tokens:
+        # A column's alignment is an inline style, which the CSP forbids.
+        token.attrs.pop("style", None)
+        # The page has its own h1.
+        if token.tag == "h1":
+            token.tag = "h2"
+    return mark_safe(parser.renderer.render(tokens, parser.options, {}))

@@ -1,0 +1,92 @@
+import secrets
+
+from django.db import models
+from django.utils import timezone
+
+from accounts.models import User
+from annotation.models.guideline import Guideline
+from annotation.models.study import Member, Study, Unit
+from routing.models import Item
+
+
+class Kind(models.TextChoices):
+    INDEPENDENT = "independent"
+    TIE_BREAK = "tie_break"
+    GOLD = "gold"
+    QUALIFICATION = "qualification"
+    # "Can't judge" was changed to an answer after someone else had taken the place.
+    SPARE = "spare"
+
+
+class Gold(models.Model):
+    """An item with known answers: an item of a run, or a text that a lead wrote."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="gold")
+    qualification = models.BooleanField(help_text="Asked first and explained, not mixed in unmarked.")
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+")
+    written = models.TextField(blank=True)
+    key = models.BigIntegerField()
+    answers = models.JSONField(help_text="Only these questions are marked.")
+    explanation = models.TextField(blank=True)
+    retired_at = models.DateTimeField(null=True)
+
+    @property
+    def text(self) -> str:
+        return self.item.text if self.item else self.written
+
+
+def new_token() -> str:
+    # Letters only: a run of digits could be mistaken for an id or a score.
+    return secrets.token_hex(16).translate(str.maketrans("0123456789", "ghijklmnop"))
+
+
+class Task(models.Model):
+    """An item put to one annotator: a lease until it is answered, then their current label."""
+
+    token = models.CharField(max_length=32, unique=True, default=new_token)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="tasks", db_index=False)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tasks", db_index=False)
+    unit = models.ForeignKey(Unit, models.CASCADE, null=True, related_name="tasks")
+    gold = models.ForeignKey(Gold, models.CASCADE, null=True, related_name="tasks", db_index=False)
+    key = models.BigIntegerField()
+    kind = models.CharField(max_length=20, choices=Kind)
+    guideline = models.ForeignKey(Guideline, models.PROTECT, related_name="+", db_index=False)
+    served_at = models.DateTimeField(null=True, help_text="Empty for an imported label.")
+    expires_at = models.DateTimeField(null=True, help_text="Empty once it is answered.")
+    renewals = models.PositiveSmallIntegerField(default=0)
+    answered_at = models.DateTimeField(null=True, help_text="When it was first answered.")
+    answers = models.JSONField(default=dict, help_text="Empty for an abstention.")
+    note = models.TextField(blank=True)
+    gap = models.BooleanField(default=False, help_text="The guideline does not cover this item.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "key"], name="one_task_an_item")]
+        indexes = [
+            models.Index(fields=["study"], condition=models.Q(expires_at__isnull=False), name="leases"),
+            models.Index(fields=["member", "answered_at"], name="latest_labels"),
+        ]
+
+    @property
+    def item(self) -> Item | None:
+        source = self.unit or self.gold
+        return source.item if source else None
+
+
+class EarlierLabel(models.Model):
+    """What a task said until it was changed."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="history")
+    answers = models.JSONField()
+    note = models.TextField(blank=True)
+    gap = models.BooleanField()
+    replaced_at = models.DateTimeField(default=timezone.now)
+
+
+class Ruling(models.Model):
+    """An adjudication. Rulings are only ever added, and a unit's latest one holds."""
+
+    unit = models.ForeignKey(Unit, models.CASCADE, related_name="rulings")
+    answers = models.JSONField()
+    reason = models.TextField()
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,177 @@
+"""The rules that turn an item's labels into its result. Serving and every estimate share them."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from django.db.models import QuerySet
+
+from annotation.models import Kind, Ruling, Study, Task
+from annotation.questions import UNKNOWN, Answers, own_verdict, questions_on
+from routing.policy import ANY
+
+# An abstention passes the item to another annotator this many times at most.
+MAX_PASSES = 2
+
+V = TypeVar("V", bound=Hashable)
+
+
+class Vote(NamedTuple):
+    """One annotator's answers. An imported label may answer only some of the questions."""
+
+    annotator: str
+    answers: Answers
+
+
+@dataclass
+class Tally:
+    """What counts for one unit: nothing from a withdrawn annotator, and no gold."""
+
+    study: Study
+    independent: list[Vote] = field(default_factory=list)
+    tie_breaks: list[Vote] = field(default_factory=list)
+    first_round_abstentions: int = 0
+    tie_break_abstentions: int = 0
+    ruling: Answers | None = None
+
+    def add(self, kind: str, vote: Vote) -> None:
+        if vote.answers:
+            (self.independent if kind == Kind.INDEPENDENT else self.tie_breaks).append(vote)
+        elif kind == Kind.INDEPENDENT:
+            self.first_round_abstentions += 1
+        else:
+            self.tie_break_abstentions += 1
+
+    @property
+    def votes(self) -> list[Vote]:
+        return self.independent + self.tie_breaks
+
+    @property
+    def abstentions(self) -> int:
+        return self.first_round_abstentions + self.tie_break_abstentions
+
+    def needs(self) -> tuple[Kind, int]:
+        """The kind of label that the unit wants next, and how many of them."""
+        given_up = max(0, self.first_round_abstentions - MAX_PASSES)
+        if (short := self.study.raters - len(self.independent) - given_up) > 0:
+            return Kind.INDEPENDENT, short
+        passed_enough = self.tie_break_abstentions > 0 and self.abstentions > MAX_PASSES
+        return Kind.TIE_BREAK, int(self.is_tied and not passed_enough)
+
+    @property
+    def is_tied(self) -> bool:
+        if not self.study.tie_break or len(self.votes) != 2:
+            return False
+        # Either reading may be reported, so both have to resolve.
+        return any(
+            {0, 1} == set(self.own_verdicts(label, lenient=lenient))
+            for label in {ANY, self.study.target_label or ANY}
+            for lenient in (False, True)
+        )
+
+    def own_verdicts(self, label: str = ANY, *, lenient: bool = False) -> list[int]:
+        deciding = questions_on(self.study.guideline.questions, label)
+        verdicts = (own_verdict(deciding, vote.answers, lenient=lenient) for vote in self.votes)
+        return [verdict for verdict in verdicts if verdict != UNKNOWN]
+
+    def verdict(self, label: str = ANY, *, lenient: bool = False) -> int:
+        """1 or 0 for `any` or a policy label; UNKNOWN if unresolved. Lenient counts borderline as 1."""
+        if self.ruling:
+            deciding = questions_on(self.study.guideline.questions, label)
+            return own_verdict(deciding, self.ruling, lenient=lenient)
+        found = majority(self.own_verdicts(label, lenient=lenient), self.study.raters)
+        return UNKNOWN if found is None else found
+
+    def given(self, question: str) -> list[str]:
+        return [vote.answers[question] for vote in self.votes if question in vote.answers]
+
+    def answer(self, question: str) -> str | None:
+        """The resolved option of a question, or None."""
+        return self.ruling[question] if self.ruling else majority(self.given(question), self.study.raters)
+
+    @property
+    def disputed(self) -> bool:
+        return any(len(set(self.given(each.name))) > 1 for each in self.study.guideline.questions)
+
+
+@dataclass(kw_only=True)
+class Outcome(Tally):
+    """A unit with its tally. `position` is the item's row in the study's run."""
+
+    unit_id: int
+    item_id: int
+    position: int
+    key: int
+    stratum_id: int
+    wave: int
+    exhausted: bool
+
+    @property
+    def complete(self) -> bool:
+        """Whether its first round is over, so that it counts in n_h.
+
+        An abstention counts here even while a replacement is awaited. Otherwise hard items would
+        complete later than easy ones, and the complete ones would not be a random sample.
+        """
+        return self.exhausted or len(self.independent) + self.first_round_abstentions >= self.study.raters
+
+
+def majority(values: Sequence[V], raters: int) -> V | None:
+    for value, count in Counter(values).most_common(1):
+        if count * 2 > len(values) and count >= min(2, raters):
+            return value
+    return None
+
+
+def counted_tasks() -> QuerySet[Task]:
+    return Task.objects.filter(
+        kind__in=[Kind.INDEPENDENT, Kind.TIE_BREAK], expires_at=None, member__withdrawn_at=None
+    )
+
+
+def independent_tasks(study: Study) -> QuerySet[Task]:
+    """The rows behind the independent labels, for an export that needs their times and notes."""
+    return counted_tasks().filter(member__study=study, kind=Kind.INDEPENDENT).exclude(answers={})
+
+
+def tally_of(study: Study, tasks: Iterable[tuple[str, Answers]]) -> Tally:
+    tally = Tally(study)
+    for kind, answers in tasks:
+        tally.add(kind, Vote("", answers))
+    return tally
+
+
+def outcomes(study: Study, *, unit_id: int | None = None) -> list[Outcome]:
+    """Every unit (or one) in serving order. Callers check `require_sight` and `withheld_keys`."""
+    units, tasks = study.units.order_by("order"), counted_tasks().filter(member__study=study)
+    rulings = Ruling.objects.filter(unit__study=study).order_by("pk")
+    if unit_id is not None:
+        units, tasks, rulings = (
+            units.filter(pk=unit_id),
+            tasks.filter(unit=unit_id),
+            rulings.filter(unit=unit_id),
+        )
+    rows = units.values_list("pk", "item_id", "item__position", "key", "stratum_id", "wave", "exhausted")
+    found = {
+        pk: Outcome(
+            study,
+            unit_id=pk,
+            item_id=item,
+            position=position,
+            key=key,
+            stratum_id=stratum,
+            wave=wave,
+            exhausted=exhausted,
+        )
+        for pk, item, position, key, stratum, wave, exhausted in rows
+    }
+    labels = tasks.order_by("pk").values_list("unit_id", "kind", "member__user__username", "answers")
+    # A wave drawn between these queries has units that the first did not see.
+    for unit, kind, annotator, answers in labels.iterator(10_000):
+        if unit in found:
+            found[unit].add(kind, Vote(annotator, answers))
+    for unit, answers in rulings.values_list("unit_id", "answers"):
+        if unit in found:
+            found[unit].ruling = answers
+    return list(found.values())

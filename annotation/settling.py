@@ -1,0 +1,42 @@
+"""Keeps what each unit still wants in step with its labels. Callers hold the study's lock."""
+
+from collections import defaultdict
+
+from annotation.models import Study, Unit
+from annotation.resolution import Tally, counted_tasks, outcomes, tally_of
+from annotation.studies import BATCH
+
+
+def tally_without(study: Study, unit: Unit, task_id: int) -> Tally:
+    others = counted_tasks().filter(unit=unit).values_list("pk", "kind", "answers")
+    return tally_of(study, [(kind, answers) for pk, kind, answers in others if pk != task_id])
+
+
+def settle(study: Study, unit: Unit, tally: Tally) -> None:
+    before, unit.wanted = unit.wanted, tally.needs()[1]
+    if unit.wanted != before:
+        unit.save(update_fields=["wanted"])
+    if change := bool(unit.wanted) - bool(before):
+        study.unfinished += change
+        study.save(update_fields=["unfinished"])
+    if change > 0:
+        passed_by = study.members.filter(cursor__gt=unit.order)
+        passed_by.exclude(pk__in=unit.tasks.filter(expires_at=None).values("member")).update(
+            cursor=unit.order
+        )
+
+
+def settle_all(study: Study) -> None:
+    """After a change to many labels at once."""
+    before = dict(study.units.values_list("pk", "wanted"))
+    after = {outcome.unit_id: outcome.needs()[1] for outcome in outcomes(study)}
+    changed = defaultdict(list)
+    for pk, wanted in after.items():
+        if wanted != before[pk]:
+            changed[wanted].append(pk)
+    for wanted, units in changed.items():
+        for start in range(0, len(units), BATCH):
+            Unit.objects.filter(pk__in=units[start : start + BATCH]).update(wanted=wanted)
+    study.unfinished = sum(map(bool, after.values()))
+    study.save(update_fields=["unfinished"])
+    study.members.update(cursor=0, at_most=0)

@@ -1,0 +1,72 @@
+"""Studies with simulated labels, for the tests of any package."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import User
+from annotation.guidelines import guideline_for
+from annotation.members import add_members
+from annotation.models import Kind, Member, Stratum, Study, Task
+from annotation.settling import settle_all
+from annotation.studies import add_units
+
+
+def study_of(run, annotators=(), *, name="audit", positions=None, guideline=None, raters=3, **fields):
+    """A study of these positions (by default all), served in that order from one stratum."""
+    study = Study.objects.create(
+        name=name,
+        run=run,
+        guideline=guideline or guideline_for(run),
+        seed=1,
+        raters=raters,
+        population=run.item_count,
+        **{"target_tier": "flagged"} | fields,
+    )
+    stratum = Stratum.objects.create(
+        study=study, kind="true_positive", identity=False, population=run.item_count
+    )
+    add_members(study, annotators, by=None)
+    add_units(
+        study, [(each, stratum) for each in (range(run.item_count) if positions is None else positions)]
+    )
+    return study
+
+
+def all_answers(study, positive):
+    """True says yes to the first question and no to the rest; False says no to all."""
+    answers = {question.name: question.options[0] for question in study.guideline.questions}
+    first = study.guideline.questions[0]
+    return answers | {first.name: first.positive[0]} if positive else answers
+
+
+@transaction.atomic
+def label_by_script(study, script):
+    """Store labels in bulk. `script(unit)` gives one entry for each simulated rater, in order.
+
+    An entry is True, False, a dict of answers, or None for "Can't judge". In a tie-break study a third
+    entry is the tie-break. The study's annotators are used first, then `simulated-N` accounts.
+    """
+    members, tasks = list(study.members.order_by("pk")), []
+    for unit in study.units.select_related("item", "stratum").order_by("order"):
+        for rater, entry in enumerate(script(unit)):
+            if rater == len(members):
+                user, _ = User.objects.get_or_create(username=f"simulated-{rater + 1}", is_active=False)
+                members.append(Member.objects.create(study=study, user=user, imported=True))
+            tasks.append(
+                Task(
+                    study=study,
+                    member=members[rater],
+                    unit=unit,
+                    key=unit.key,
+                    kind=Kind.TIE_BREAK if study.tie_break and rater >= 2 else Kind.INDEPENDENT,
+                    guideline=study.guideline,
+                    answered_at=timezone.now(),
+                    answers={}
+                    if entry is None
+                    else entry
+                    if isinstance(entry, dict)
+                    else all_answers(study, entry),
+                )
+            )
+    Task.objects.bulk_create(tasks)
+    settle_all(study)
