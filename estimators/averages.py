@@ -1,4 +1,4 @@
-"""Precision, recall and F1 averaged over classes. One item is in several classes, so their errors correlate."""
+"""Precision, recall and F1 averaged over classes. Classes share items, so their errors correlate."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def weighted_mean(
 
 
 def pooled(top: Floats, bottom: Floats) -> Estimate:
-    """The micro average, with Wilson's limits for the number of independent cases that the items are worth."""
+    """The micro average, with Wilson's limits for as many independent cases as the items are worth."""
     k, n = float(top.sum()), float(bottom.sum())
     if not n:
         return Estimate(k=0, n=0, reason=NO_CLASS)

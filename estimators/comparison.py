@@ -56,7 +56,7 @@ def rates_of(table: NDArray[np.float64]) -> dict[str, Any]:
 
 
 def change(before: Mask, after: Mask, verdicts: Verdicts, *, seed: int = 0) -> Change:
-    """Limits come from Jeffreys draws for the table of before by after by verdict, which keeps the pairing."""
+    """Limits come from Jeffreys draws for the table of before, after and verdict, so they are paired."""
     cells = np.bincount((4 * before + 2 * after + verdicts)[verdicts >= 0], minlength=8)
     table = np.random.default_rng(seed).dirichlet(cells + 0.5, DRAWS).T.reshape(2, 2, 2, DRAWS)
     drawn_before, drawn_after = rates_of(table.sum(axis=1)), rates_of(table.sum(axis=0))

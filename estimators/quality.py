@@ -46,7 +46,7 @@ def steps_of(scores: Floats, true: Mask) -> Steps:
 
 def area(value: float, variance: float, *, trials: float, n: int, unknown: int) -> Estimate:
     """Limits on the logit scale. With no variance to go by, Wilson's for as many trials as the class has."""
-    if variance > 1e-20 and value < 1:
+    if variance > 1e-20 and 0 < value < 1:
         reach = Z * np.sqrt(variance) / (value * (1 - value))
         low, high = expit(logit(value) - reach), expit(logit(value) + reach)
     else:
@@ -78,6 +78,9 @@ def ranking(scores: Floats, verdicts: Verdicts) -> Ranking:
     beaten_by = (np.cumsum(true) - true / 2) / positives
     auc = min(1.0, float(true @ beats / positives))
     auc_variance = true @ (beats - auc) ** 2 / positives**2 + false @ (beaten_by - auc) ** 2 / negatives**2
+    # The variance comes mostly from a few badly ranked items, which a small class may happen to lack.
+    # So each class is taken to hold half an item more, ranked at random.
+    auc_variance += ((auc - 0.5) ** 2 + 1 / 12) * (0.5 / positives**2 + 0.5 / negatives**2)
 
     n, unknown = int(known.sum()), int((~known).sum())
     return Ranking(

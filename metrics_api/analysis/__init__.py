@@ -1,0 +1,1 @@
+"""Classifier quality, thresholds, what-if, simulation, cost and comparison: each computed, then laid out."""

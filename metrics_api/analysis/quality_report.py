@@ -1,0 +1,278 @@
+"""The classifier quality report, and how it reads."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from accounts.api import Reply
+from accounts.formatting import estimate, percent_estimate, words
+from estimators.estimate import Estimate
+from estimators.quality import MIN_BIN_ROWS
+from metrics_api.analysis.cells import count, threshold_cell
+from metrics_api.analysis.plots import MOST_ROWS, plot_band, plot_bars
+from metrics_api.presenting.charts import MUTED, ORANGE, Chart, interval_chart
+from metrics_api.presenting.parts import Part, Text
+from metrics_api.presenting.tables import Table
+from metrics_api.reports.subject import RunReport
+from routing.policy import ANY
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RATES = ("precision", "recall", "f1")
+
+
+class AverageRates(Reply):
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+
+
+class LabelAtTier(AverageRates):
+    """All items that reach the tier's threshold for the label, which is null where the label is closed."""
+
+    threshold: float | None
+    tp: float | None
+    fp: float | None
+    fn: float | None
+    tn: float | None
+    accuracy: Estimate
+
+
+class LabelQuality(Reply):
+    weight: float
+    positives: float | None
+    negatives: float | None
+    average_precision: Estimate
+    roc_auc: Estimate
+    tiers: dict[str, LabelAtTier]
+
+
+class TierJudged(Reply):
+    """A tier's precision. `triggers` has it for the items that each label sent there, by that label."""
+
+    n: int
+    by_any_label: Estimate
+    by_trigger: Estimate
+    triggers: dict[str, Estimate]
+
+
+class CurvePoint(Reply):
+    threshold: float
+    coverage: Estimate
+    precision: Estimate
+    recall: Estimate
+    fdr: Estimate
+
+
+class ReliabilityBin(Reply):
+    low: float
+    high: float
+    n: int
+    mean_score: float
+    observed: Estimate
+
+
+class QualityReport(RunReport):
+    items: int
+    unscored: int
+    tiers_from_file: bool
+    labels: dict[str, LabelQuality]
+    averages: dict[str, dict[str, AverageRates]]
+    tiers: dict[str, TierJudged]
+    hierarchy_violation_rate: Estimate
+    curve_label: str
+    curve: list[CurvePoint]
+    reliability: list[ReliabilityBin]
+
+    def ranked(self) -> list[str]:
+        """The labels that have an average precision, best first."""
+        values = {name: label.average_precision.value for name, label in self.labels.items()}
+        return sorted(
+            (name for name in values if values[name] is not None), key=lambda name: -(values[name] or 0)
+        )
+
+    def answer(self) -> str:
+        ranked = [f"{estimate(self.labels[name].average_precision, 2)} for {name}" for name in self.ranked()]
+        if not ranked:
+            reason = next(iter(self.labels.values())).average_precision.reason
+            return f"Average precision and ROC-AUC are unknown. {reason}"
+        if len(ranked) == 1:
+            return f"Average precision is {ranked[0]}."
+        return f"Average precision runs from {ranked[0]} down to {ranked[-1]}."
+
+    def parts(self) -> Iterator[Part]:
+        if not self.items:
+            yield Text("This run has no items yet. Figures appear once your platform sends some.", "empty")
+            return
+        yield Text(self.answer(), "answer")
+        if self.unscored:
+            yield Text(
+                f"{self.unscored:,} items lack a score. They rank last and reach no threshold.", "notice"
+            )
+        if ranked := self.ranked()[:MOST_ROWS]:
+            panels = {
+                "Average precision": [self.labels[name].average_precision for name in ranked],
+                "ROC-AUC": [self.labels[name].roc_auc for name in ranked],
+            }
+            yield interval_chart("ranking", "How well each score ranks, with 95% intervals", ranked, panels)
+        yield Table(
+            "ranking",
+            "Class sizes and ranking, each label judged by itself",
+            ["Label", "Weight", "Positives", "Negatives", "Average precision", "ROC-AUC"],
+            [
+                [
+                    name,
+                    threshold_cell(each.weight),
+                    count(each.positives),
+                    count(each.negatives),
+                    each.average_precision,
+                    each.roc_auc,
+                ]
+                for name, each in self.labels.items()
+            ],
+        )
+        yield from self.curve_parts()
+        yield from self.threshold_parts()
+        yield from self.tier_parts()
+
+    def curve_parts(self) -> Iterator[Part]:
+        name = "the top score" if self.curve_label == ANY else self.curve_label
+        yield Text(f"Across thresholds: {name}", "heading")
+        if any(point.precision.value is not None for point in self.curve):
+            yield Chart(
+                "curves",
+                f"Precision, recall and coverage of {name}, with 95% bands",
+                self.draw_curves,
+                (10, 3.8),
+            )
+        else:
+            yield Text("There is no curve: it needs items with both a score and a label.")
+        yield Table(
+            "curves",
+            "The points of the curves",
+            ["Threshold", "Coverage", "Precision", "Recall", "FDR"],
+            [
+                [threshold_cell(each.threshold), each.coverage, each.precision, each.recall, each.fdr]
+                for each in self.curve
+            ],
+            folded=True,
+        )
+        if any(each.observed.value is not None for each in self.reliability):
+            yield Chart(
+                "reliability",
+                f"Reliability of {name}, with 95% intervals and bin sizes",
+                self.draw_reliability,
+                (10, 3.8),
+            )
+        else:
+            yield Text(f"There is no reliability diagram: it needs {MIN_BIN_ROWS} scored, labelled items.")
+        yield Table(
+            "reliability",
+            "The bins of the reliability diagram",
+            ["From", "To", "Items", "Mean score", "Share true"],
+            [[each.low, each.high, each.n, each.mean_score, each.observed] for each in self.reliability],
+            folded=True,
+        )
+
+    def threshold_parts(self) -> Iterator[Part]:
+        yield Text("At each tier's threshold", "heading")
+        if self.tiers_from_file:
+            yield Text("These are the policy's thresholds. The run's own tiers came from its file.", "help")
+        for tier in self.averages:
+            at_tier = {name: label.tiers[tier] for name, label in self.labels.items()}
+            yield Table(
+                f"labels-{tier}",
+                f"Scores that reach {tier}",
+                ["Label", "Threshold", "TP", "FP", "FN", "TN", "Accuracy", "Precision", "Recall", "F1"],
+                [
+                    [
+                        name,
+                        threshold_cell(at.threshold),
+                        *map(count, (at.tp, at.fp, at.fn, at.tn)),
+                        at.accuracy,
+                        at.precision,
+                        at.recall,
+                        at.f1,
+                    ]
+                    for name, at in at_tier.items()
+                ],
+            )
+        yield Table(
+            "averages",
+            "Averages over the labels" if len(self.labels) > 1 else "Averages over the label's two classes",
+            ["Tier", "Average", "Precision", "Recall", "F1"],
+            [
+                [tier, words(kind), rates.precision, rates.recall, rates.f1]
+                for tier, kinds in self.averages.items()
+                for kind, rates in kinds.items()
+            ],
+        )
+        yield Text(
+            "A macro or weighted average leaves out a class that lacks the figure; n counts the rest.", "help"
+        )
+
+    def tier_parts(self) -> Iterator[Part]:
+        yield Text("Is a tier right for the right reason?", "heading")
+        yield Table(
+            "tiers",
+            "Precision of each tier",
+            ["Tier", "Items", "Any label is true", "A triggering label is true"],
+            [[name, tier.n, tier.by_any_label, tier.by_trigger] for name, tier in self.tiers.items()],
+        )
+        yield Table(
+            "triggers",
+            "Precision of each triggering label",
+            ["Tier", "Triggered by", "That label is true"],
+            [[name, *row] for name, tier in self.tiers.items() for row in tier.triggers.items()],
+            folded=True,
+        )
+        if self.tiers_from_file:
+            yield Text("The file does not say what triggered a tier, so the top score stands in.", "help")
+        yield Text("Hierarchy violations", "heading")
+        rate = self.hierarchy_violation_rate
+        yield Text(
+            rate.reason
+            or f"{rate.k:,.0f} of {rate.n:,.0f} scored items, or {percent_estimate(rate, 2)}, have a label at 0.5 "
+            "or more whose implied label is under 0.5."
+        )
+
+    def draw_curves(self, figure: "Figure") -> None:
+        left, right = figure.subplots(1, 2)
+        plot_band(
+            left,
+            [point.recall.value for point in self.curve],
+            [point.precision for point in self.curve],
+            marker=".",
+        )
+        left.set(xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        if all(point.recall.value is None for point in self.curve):
+            left.text(0.5, 0.5, "Recall is unknown", ha="center")
+        plot_band(
+            right,
+            [point.coverage.value for point in self.curve],
+            [point.fdr for point in self.curve],
+            ORANGE,
+            marker=".",
+        )
+        right.set(xscale="log", xlabel="Coverage: share of items flagged (log scale)", ylim=(-0.02, 1.02))
+        right.set_ylabel("Error: share of flagged that are false")
+        right.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        right.minorticks_off()
+
+    def draw_reliability(self, figure: "Figure") -> None:
+        for axes, start in zip(figure.subplots(1, 2), (0.0, 0.9), strict=True):
+            bins = [each for each in self.reliability if each.mean_score >= start]
+            axes.plot(
+                [start, 1], [start, 1], color=MUTED, linestyle="--", linewidth=1, label="Perfectly calibrated"
+            )
+            plot_bars(axes, [each.mean_score for each in bins], [each.observed for each in bins])
+            for each in bins:
+                if each.observed.low is not None and (start or each.mean_score < 0.9):
+                    place = (each.mean_score, each.observed.high)
+                    axes.annotate(
+                        f"{each.n:,}", place, (0, 3), textcoords="offset points", ha="center", size=8
+                    )
+            axes.set(xlabel="Mean score in the bin", ylabel="Share that is true")
+            axes.set_title("Scores above 0.9" if start else "All scores")
+            axes.margins(0.07, 0.1)
+            axes.legend(loc="lower right")

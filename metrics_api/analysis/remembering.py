@@ -1,0 +1,21 @@
+"""A page and each of its charts ask for the same report, so slow ones are kept for a while."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from django.core.cache import cache
+
+from routing.models import Run
+
+T = TypeVar("T")
+SECONDS = 900
+
+
+def remembered(compute: Callable[[], T], *depends_on: Any) -> T:
+    """`depends_on` must name all that the result depends on. A run stands for the items that it holds now."""
+    parts = [
+        (each.pk, each.created_at, each.item_count) if isinstance(each, Run) else each for each in depends_on
+    ]
+    key = hashlib.sha256(ascii([compute.__module__, compute.__qualname__, parts]).encode()).hexdigest()
+    return cast(T, cache.get_or_set(key, compute, SECONDS))
