@@ -1,52 +1,57 @@
-// The working screen: keys, failed saves and break reminders. See templates/work.html.
-const work = document.getElementById("work");
-const trouble = document.getElementById("trouble");
-const rest = document.getElementById("rest");
-const keys = document.getElementById("keys");
+// The working screen: keys, failed saves, leases and break reminders. See templates/work.html.
+const [work, trouble, rest, keys, useKeys] = ["work", "trouble", "rest", "keys", "use-keys"].map((id) => document.getElementById(id));
 
 // Nobody reads a comment this fast, so a press this soon is a double press meant for the last card.
 const SETTLE_MS = 300;
 let ready = true;
-let lastRequest = null;
 let settling;
+let lastRequest;
+let renewedAt = Date.now();
 
 function setReady(state) {
   ready = state;
   work.toggleAttribute("data-ready", state);
-  for (const button of work.querySelectorAll("button")) button.setAttribute("aria-disabled", !state);
 }
 setReady(true);
 
 // An element's data-key lists the keys that click it, such as "k" or "0 enter".
+function keyed(scope) {
+  return [...scope.querySelectorAll("[data-key]")].filter((control) => !control.closest("dialog:not([open]), [hidden]"));
+}
+
 document.addEventListener("keydown", (event) => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || !useKeys.checked) return;
   const key = event.key.toLowerCase();
   const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
   const activating = key === "enter" && event.target.matches("a, button, summary");
   if (typing || activating) return;
-  const scope = document.querySelector("dialog[open]") ?? document;
-  const control = [...scope.querySelectorAll("[data-key]")].find((each) => each.dataset.key.split(" ").includes(key));
+  const control = keyed(document.querySelector("dialog[open]") ?? document).find((each) => each.dataset.key.split(" ").includes(key));
   if (!control) return;
   event.preventDefault();
-  control.click();
+  if (!event.repeat) control.click();
 });
 
 work.addEventListener("click", (event) => {
-  if (!ready && event.target.closest("button, input, label")) {
+  const [reveal, opener] = [".reveal", "[data-opens]"].map((kind) => event.target.closest(kind));
+  if (reveal) {
+    reveal.closest(".reading").classList.remove("blurred", "masking");
+    reveal.remove();
+    work.focus({ preventScroll: true });
+  } else if (!ready && event.target.closest("button, input, label")) {
     event.preventDefault();
     event.stopPropagation();
-  } else if (event.target.closest(".reveal")) {
-    event.target.closest(".reading").classList.remove("blurred");
-    event.target.closest(".reveal").remove();
-  } else if (event.target.closest("[data-opens]")) {
-    document.getElementById(event.target.closest("[data-opens]").dataset.opens).showModal();
+  } else if (opener) {
+    document.getElementById(opener.dataset.opens).showModal();
+  } else if (event.target.closest("[data-closes]")) {
+    event.target.closest("dialog").close();
   }
 }, { capture: true });
 
 work.addEventListener("htmx:beforeRequest", ({ detail }) => {
   if (detail.target !== work) return;
-  const { verb, path, formData, elt } = detail.requestConfig;
-  lastRequest = () => htmx.ajax(verb, path, { source: elt, target: work, values: formData });
+  const { verb, path, formData } = detail.requestConfig;
+  // Sent from #work, not from its form, so that the answer goes again exactly as it was given.
+  lastRequest = () => htmx.ajax(verb, path, { source: work, target: work, values: formData });
   clearTimeout(settling);
   setReady(false);
   detail.xhr.addEventListener("loadend", () => finish(detail.xhr));
@@ -55,10 +60,11 @@ work.addEventListener("htmx:beforeRequest", ({ detail }) => {
 function finish(xhr) {
   trouble.hidden = xhr.status >= 200 && xhr.status < 400;
   if (trouble.hidden) {
-    setReady(false);
+    renewedAt = Date.now();
     settling = setTimeout(setReady, SETTLE_MS, true);
     (work.querySelector("[autofocus]:not(dialog *)") ?? work).focus({ preventScroll: true });
     if (work.getBoundingClientRect().top < 0) work.scrollIntoView();
+    htmx.trigger(document.body, "saved");
     return;
   }
   const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
@@ -68,6 +74,8 @@ function finish(xhr) {
   trouble.querySelector("button").focus();
 }
 trouble.querySelector("button").addEventListener("click", () => lastRequest());
+window.addEventListener("online", () => trouble.hidden || lastRequest());
+window.addEventListener("beforeunload", (event) => trouble.hidden || event.preventDefault());
 
 // Signing in again in another tab changes the CSRF token, and this tab's answer must still save.
 document.addEventListener("htmx:configRequest", ({ detail }) => {
@@ -75,11 +83,21 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (token) detail.headers["X-CSRFToken"] = token[1];
 });
 
+// Only signs of life renew a lease, so that a forgotten tab gives its card up.
+for (const sign of ["keydown", "pointermove", "pointerdown", "scroll"]) {
+  document.addEventListener(sign, () => {
+    const lease = work.querySelector("[data-lease-seconds]");
+    if (!ready || !lease || Date.now() - renewedAt < lease.dataset.leaseSeconds * 1000 / 4) return;
+    renewedAt = Date.now();
+    htmx.trigger(lease, "renew");
+  }, { capture: true, passive: true });
+}
+
 document.getElementById("show-keys").addEventListener("click", () => {
-  keys.querySelector("ul").replaceChildren(...[...work.querySelectorAll("[data-key]")].map((control) => {
+  keys.querySelector("ul").replaceChildren(...keyed(work).map((control) => {
     const row = document.createElement("li");
     const label = (control.labels?.[0] ?? control).cloneNode(true);
-    label.querySelectorAll("kbd").forEach((each) => each.remove());
+    label.querySelectorAll("kbd, small").forEach((each) => each.remove());
     row.append(Object.assign(document.createElement("kbd"), { textContent: control.dataset.key.toUpperCase() }));
     row.append(` ${control.dataset.help ?? label.textContent}`);
     return row;
@@ -87,9 +105,16 @@ document.getElementById("show-keys").addEventListener("click", () => {
   keys.showModal();
 });
 
+// Speech input can set off single keys by accident, so they can be turned off.
+useKeys.checked = localStorage.keys !== "off";
+useKeys.addEventListener("change", () => { localStorage.keys = useKeys.checked ? "on" : "off"; });
+
 function scheduleRest() {
   rest.hidden = true;
   if (Number(rest.dataset.minutes)) setTimeout(() => { rest.hidden = false; }, rest.dataset.minutes * 60000);
 }
-rest.querySelector("button").addEventListener("click", scheduleRest);
+rest.querySelector("button").addEventListener("click", () => {
+  scheduleRest();
+  work.focus();
+});
 scheduleRest();
