@@ -57,7 +57,9 @@ class DecisionsTruth(Truth):
         counted = confusion(flagged[rows], self.known_verdicts(label)[rows])
         precision, fdr = counted.precision, counted.fdr
         if precision.unknown and not precision.n:
-            precision, fdr = (replace(rate, reason="None of these is decided yet.") for rate in (precision, fdr))
+            precision, fdr = (
+                replace(rate, reason="None of these is decided yet.") for rate in (precision, fdr)
+            )
         return Confusion(counted.tp, counted.fp, None, None, precision, NEVER_READ, fdr, *[NEVER_READ] * 3)
 
     def disparity(

@@ -27,4 +27,6 @@ def announce_overdue() -> None:
             cases = list(locked.values_list("pk", "item", "arrived_at")[:CASES_PER_TRANSACTION])
             Case.objects.filter(pk__in=[case for case, _, _ in cases]).update(overdue_announced=True)
             for case, item, arrived_at in cases:
-                emit(Kind.OVERDUE, case=case, item=item, queue=queue.name, waiting_since=arrived_at.isoformat())
+                emit(
+                    Kind.OVERDUE, case=case, item=item, queue=queue.name, waiting_since=arrived_at.isoformat()
+                )

@@ -1,0 +1,1 @@
+"""Times Second Pass beside a bare Django app, in one run. See docs/performance.md."""

@@ -1,0 +1,1 @@
+"""A separate home full of simulated work, to look around in."""
