@@ -1,0 +1,110 @@
+"""A study's strata, and the seeded order in which each gives up its items."""
+
+import hashlib
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from estimators.confusion import Mask, Verdicts
+
+Counts = NDArray[np.int64]
+Hashes = NDArray[np.uint64]
+Rows = NDArray[np.intp]
+
+
+class Kind(StrEnum):
+    FALSE_POSITIVE_LEXICON = "false_positive_lexicon"
+    FALSE_POSITIVE_NO_LEXICON = "false_positive_no_lexicon"
+    TRUE_POSITIVE = "true_positive"
+    FLAGGED_UNLABELLED = "flagged_unlabelled"
+    FALSE_NEGATIVE = "false_negative"
+    TRUE_NEGATIVE = "true_negative"
+    UNFLAGGED_UNLABELLED = "unflagged_unlabelled"
+
+
+FALSE_POSITIVES = (Kind.FALSE_POSITIVE_LEXICON, Kind.FALSE_POSITIVE_NO_LEXICON)
+CONTROLS = (Kind.TRUE_POSITIVE, Kind.FALSE_NEGATIVE, Kind.TRUE_NEGATIVE)
+UNLABELLED = (Kind.FLAGGED_UNLABELLED, Kind.UNFLAGGED_UNLABELLED)
+UNFLAGGED = (Kind.FALSE_NEGATIVE, Kind.TRUE_NEGATIVE, Kind.UNFLAGGED_UNLABELLED)
+VIOLATING = (Kind.TRUE_POSITIVE, Kind.FALSE_NEGATIVE)
+
+TITLES = {
+    Kind.FALSE_POSITIVE_LEXICON: "False positives with a lexicon hit",
+    Kind.FALSE_POSITIVE_NO_LEXICON: "False positives without a lexicon hit",
+    Kind.TRUE_POSITIVE: "True positives",
+    Kind.FLAGGED_UNLABELLED: "Flagged, no reference label",
+    Kind.FALSE_NEGATIVE: "False negatives",
+    Kind.TRUE_NEGATIVE: "True negatives",
+    Kind.UNFLAGGED_UNLABELLED: "Unflagged, no reference label",
+}
+
+
+class StratumKey(NamedTuple):
+    kind: Kind
+    identity: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_identity" if self.identity else str(self.kind)
+
+    @property
+    def title(self) -> str:
+        return f"{TITLES[self.kind]}, identity mentioned" if self.identity else TITLES[self.kind]
+
+
+# A stratum's number is its place here, and arrays about strata have this length.
+STRATA = [StratumKey(kind, identity) for kind in Kind for identity in (False, True)]
+MENTIONS_IDENTITY = np.array([stratum.identity for stratum in STRATA])
+
+
+def of_kind(*kinds: Kind) -> Mask:
+    return np.array([stratum.kind in kinds for stratum in STRATA])
+
+
+def per_stratum(strata: Rows) -> Counts:
+    return np.bincount(strata, minlength=len(STRATA))
+
+
+def stratify(flagged: Mask, reference: Verdicts, *, lexicon: Mask, identity: Mask) -> Rows:
+    """Each item's stratum number."""
+    clean, violating = reference == 0, reference == 1
+    in_order_of_kind = [
+        flagged & clean & lexicon,
+        flagged & clean,
+        flagged & violating,
+        flagged,
+        violating,
+        clean,
+    ]
+    return 2 * np.select(in_order_of_kind, range(len(Kind) - 1), len(Kind) - 1) + identity
+
+
+def hash_texts(texts: Iterable[str]) -> Hashes:
+    return np.frombuffer(
+        b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), "<u8"
+    )
+
+
+def lots(ids: Hashes, salt: str) -> Hashes:
+    """A lottery number for each hashed id: SplitMix64's finaliser, which no library release can change."""
+    mixed = ids ^ hash_texts([salt])
+    mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> 31)
+
+
+def draw(ids: Hashes, strata: Rows, sizes: Counts, *, seed: int, drawn: Counts | None = None) -> Rows:
+    """The rows of each stratum's next `sizes` items after the `drawn` ones, in the order to serve them."""
+    lottery = lots(ids, f"draw {seed}")
+    chosen = [np.empty(0, dtype=np.intp)]
+    for stratum in np.flatnonzero(sizes):
+        rows = np.flatnonzero(strata == stratum)
+        start = 0 if drawn is None else drawn[stratum]
+        first = rows[np.argpartition(lottery[rows], start + sizes[stratum] - 1)[: start + sizes[stratum]]]
+        chosen.append(first[lottery[first].argsort()][start:])
+    sample = np.concatenate(chosen)
+    # A second lottery: the first would serve the large strata, whose winning numbers are lowest, first.
+    return sample[lots(ids[sample], f"serve {seed}").argsort()]
