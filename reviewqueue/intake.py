@@ -60,8 +60,12 @@ def new_item(run: Run, row: int, given: Mapping[str, Any]) -> NewItem:
             f"Its labels are {', '.join(run.policy.labels)}."
         )
     in_order = [math.nan if scores.get(label) is None else scores[label] for label in run.policy.labels]
-    # Term matches would mix a second meaning of "group" into a run whose file named the groups.
-    return NewItem(scores=in_order, groups=[] if run.groups_from_file else None, **fields)
+    named = sorted(set(fields.pop("identity", ())))
+    if named and not run.groups_from_file:
+        raise Problem(
+            f"items.{row}.identity: This run finds identity groups by its policy's terms. Leave it out."
+        )
+    return NewItem(scores=in_order, groups=named if run.groups_from_file else None, **fields)
 
 
 def by_value(metadata: Any) -> Any:

@@ -1,0 +1,71 @@
+"""Creating a live run, and how to send items to a run."""
+
+import json
+import shlex
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+
+from accounts.access import FORM, Request, page
+from accounts.errors import Problem
+from accounts.forms import problems_on
+from accounts.models import Role
+from reviewqueue.enqueuing import queues_fed_by
+from reviewqueue.intake import MAX_BATCH_ITEMS, create_live_run
+from routing.files.limits import MAX_POLICY_BYTES, size_text
+from routing.policy import parse_policy
+from routing.runs import find_run
+
+
+class LiveRunForm(forms.Form):
+    name = forms.CharField(max_length=80)
+    queue = forms.CharField(
+        max_length=80,
+        required=False,
+        initial="main",
+        help_text="It takes the flagged items, and is created if need be. Leave empty to queue nothing.",
+    )
+    labels = forms.CharField(
+        required=False,
+        help_text="The labels that your model scores, with commas between. Leave empty for the policy's.",
+    )
+    policy = forms.FileField(required=False, help_text="A TOML file. Without one, the default policy.")
+
+
+@page(Role.LEAD, methods=FORM)
+def new_live_run(request: Request) -> HttpResponse:
+    form = LiveRunForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with problems_on(form):
+            name, queue, labels, file = form.cleaned_data.values()
+            if file and file.size > MAX_POLICY_BYTES:
+                raise Problem(f"A policy can be {size_text(MAX_POLICY_BYTES)} at most.")
+            policy = parse_policy(file.read(), source=file.name) if file else None
+            labels = [label.strip() for label in labels.split(",") if label.strip()]
+            create_live_run(name, labels=labels, policy=policy, queue=queue, by=request.user)
+            return redirect("run-intake", name)
+    intro = "It starts empty. Your platform then sends it scored items as they are written."
+    context = {"title": "New live run", "intro": intro, "form": form, "verb": "Create"}
+    return render(request, "form_page.html", context)
+
+
+@page(Role.LEAD)
+def intake(request: Request, run: str) -> HttpResponse:
+    found = find_run(run)
+    item = {"id": "trial-1", "text": "A trial comment.", "scores": dict.fromkeys(found.policy.labels, 0.6)}
+    context = {
+        "run": found,
+        "queues": queues_fed_by(found),
+        "address": shlex.quote(request.build_absolute_uri(reverse("api-run-intake", args=[run]))),
+        "body": shlex.quote(json.dumps({"items": [item]})),
+        "batch": MAX_BATCH_ITEMS,
+    }
+    return render(request, "live/intake.html", context)
+
+
+urlpatterns = [
+    path("runs/new/live/", new_live_run, name="run-new-live"),
+    path("runs/<str:run>/intake/", intake, name="run-intake"),
+]
