@@ -74,7 +74,7 @@ def by_value(metadata: Any) -> Any:
 
 
 def differences(sent: NewItem, known: NewItem | Item) -> list[str]:
-    """Cost, attempts, latency and times may differ between two tries at one item, so they are not compared."""
+    """Cost, attempts, latency and times can differ between two tries, so they are not compared."""
     if isinstance(known, Item):
         key, scores = known.key, known.score_row
     else:

@@ -1,0 +1,37 @@
+"""The operations figures."""
+
+from datetime import UTC, datetime
+
+from django.core.validators import MinValueValidator
+from django.http import HttpResponseBase
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from metrics_api.operations.records import PERIODS
+from metrics_api.operations.report import HOURLY_COST, MAX_PRICE, OperationsReport, operations_report
+from metrics_api.presenting.endpoints import ReportEndpoint, report_schema
+
+
+class OperationsQuery(serializers.Serializer):
+    queue = serializers.CharField(default="", help_text="Without it, all queues.")
+    period = serializers.ChoiceField(list(PERIODS), default="day")
+    until = serializers.DateTimeField(
+        required=False,
+        validators=[MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC))],
+        help_text="When the period ends. Without it, now.",
+    )
+    hourly_cost = serializers.FloatField(min_value=0, max_value=MAX_PRICE, default=HOURLY_COST)
+    call_price = serializers.FloatField(
+        min_value=0, max_value=MAX_PRICE, required=False, help_text="For items that record no cost."
+    )
+
+
+class Operations(ReportEndpoint):
+    @report_schema(OperationsReport, OperationsQuery)
+    def get(self, request: Request) -> HttpResponseBase:
+        """Arrivals, decisions, backlog, waits, handling time and cost. Durations are in seconds."""
+        return self.answer(operations_report(**self.query(OperationsQuery)), "operations")
+
+
+urlpatterns = [path("operations/", Operations.as_view(), name="api-operations")]

@@ -1,0 +1,1 @@
+"""How the queues are doing: flow, waits, handling time and cost."""

@@ -1,0 +1,159 @@
+"""The operations figures. docs/operations.md defines each one."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from estimators.cost import Tails, cost_per_success, tails
+from estimators.estimate import Estimate
+from estimators.intervals import proportion
+from estimators.workload import Seconds, nearest_rank, per_hour, wait_quantile
+from metrics_api.operations.records import Period, model_cost_per_case
+from routing.models import Run
+
+SHARES = (0.5, 0.9, 0.99)
+NONE_DECIDED = "None was decided in this period."
+
+
+@dataclass(frozen=True)
+class Durations:
+    """In seconds."""
+
+    p50: Estimate
+    p90: Estimate
+    p99: Estimate
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The cases still waiting at the end of the period. Ages are in seconds."""
+
+    cases: int
+    past_target: int
+    median_age: float | None
+    oldest_age: float | None
+
+
+@dataclass(frozen=True)
+class OperationsStep:
+    """Waits, in seconds, are those of the cases decided in the step. The backlog is as the step ends."""
+
+    start: datetime
+    arrivals: int
+    decisions: int
+    backlog: int
+    wait_p50: float | None
+    wait_p90: float | None
+    wait_p99: float | None
+    high_risk_decisions: int
+    high_risk_wait_p90: float | None
+    oldest_age: float | None
+
+
+@dataclass(frozen=True)
+class QueueSpending:
+    hourly_cost: float
+    reviewer_hours: float
+    people: float
+    model: float
+    per_case: Tails
+    per_violation: Estimate
+
+
+def decided_among(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases[np.isfinite(cases["decided"])]
+
+
+def waits_of(decided: pd.DataFrame) -> Seconds:
+    return (decided["decided"] - decided["arrived"]).to_numpy(float)
+
+
+def waiting_at(cases: pd.DataFrame, moment: float) -> pd.DataFrame:
+    waiting = cases[(cases["arrived"] < moment) & (cases["decided"] >= moment)]
+    return waiting.assign(age=moment - waiting["arrived"])
+
+
+def durations(ended: Seconds, ages: Seconds) -> Durations:
+    return Durations(*(wait_quantile(ended, ages, share, if_empty=NONE_DECIDED) for share in SHARES))
+
+
+def waits(cases: pd.DataFrame, end: float) -> Durations:
+    return durations(waits_of(decided_among(cases)), waiting_at(cases, end)["age"].to_numpy(float))
+
+
+def backlog(cases: pd.DataFrame, moment: float) -> Backlog:
+    waiting = waiting_at(cases, moment)
+    ages = waiting["age"].to_numpy(float)
+    late = int((ages > waiting["target"]).sum())
+    return Backlog(len(ages), late, nearest_rank(ages, 0.5), nearest_rank(ages, 1))
+
+
+def within_target(cases: pd.DataFrame, end: float) -> Estimate:
+    """A case that is waiting past its target has already missed it. One that is not may still meet it."""
+    decided, waiting = decided_among(cases), backlog(cases, end)
+    return proportion(
+        int((waits_of(decided) <= decided["target"]).sum()),
+        len(decided) + waiting.past_target,
+        unknown=waiting.cases - waiting.past_target,
+        if_empty="No case has been decided or has passed its target.",
+    )
+
+
+def series(cases: pd.DataFrame, period: Period) -> list[OperationsStep]:
+    arrived, decided = cases["arrived"].to_numpy(float), cases["decided"].to_numpy(float)
+    waited, high_risk = decided - arrived, cases["high_risk"].to_numpy(bool)
+    steps = []
+    for first, last in pairwise(period.edges()):
+        start, end = first.timestamp(), last.timestamp()
+        done = (decided >= start) & (decided < end)
+        ages = end - arrived[(arrived < end) & (decided >= end)]
+        p50, p90, p99 = (nearest_rank(waited[done], share) for share in SHARES)
+        steps.append(
+            OperationsStep(
+                start=first,
+                arrivals=int(((arrived >= start) & (arrived < end)).sum()),
+                decisions=int(done.sum()),
+                backlog=len(ages),
+                wait_p50=p50,
+                wait_p90=p90,
+                wait_p99=p99,
+                high_risk_decisions=int((done & high_risk).sum()),
+                high_risk_wait_p90=nearest_rank(waited[done & high_risk], 0.9),
+                oldest_age=nearest_rank(ages, 1),
+            )
+        )
+    return steps
+
+
+def effort(decided: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    """A row for each case that was decided or worked on, with the seconds spent on it."""
+    worked = decided.join(steps.groupby("case")["seconds"].sum(), how="outer")
+    return worked.assign(seconds=worked["seconds"].fillna(0), harm=worked["harm"].fillna(0))
+
+
+def harm_per_hour(worked: pd.DataFrame) -> Estimate:
+    return per_hour(worked["harm"].to_numpy(float), worked["seconds"].to_numpy(float))
+
+
+def spending(
+    worked: pd.DataFrame, removal_rate: Estimate, hourly_cost: float, price: float | None
+) -> QueueSpending:
+    runs = Run.objects.filter(pk__in=[int(number) for number in worked["run"].dropna().unique()])
+    model = (
+        worked["run"].map({run.pk: model_cost_per_case(run, price) for run in runs}).fillna(0).to_numpy(float)
+    )
+    hours = worked["seconds"].to_numpy(float) / 3600
+    costs = model + hours * hourly_cost
+    return QueueSpending(
+        hourly_cost=hourly_cost,
+        reviewer_hours=float(hours.sum()),
+        people=float(hours.sum() * hourly_cost),
+        model=float(model.sum()),
+        per_case=tails(costs),
+        per_violation=cost_per_success(
+            costs, candidates=worked["decided"].notna().to_numpy(), success=removal_rate
+        ),
+    )

@@ -1,0 +1,118 @@
+"""Reads what happened in the queues during a period. Times are seconds since 1970."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from estimators.cost import call_costs
+from reviewqueue.models import VERDICTS, Action, Case, Decision, Queue, State
+from routing.models import Run
+from routing.policy import ALLOW
+
+HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+# Each period's length, and the step of its series.
+PERIODS = {
+    "hour": (HOUR, HOUR / 12),
+    "day": (DAY, HOUR),
+    "week": (7 * DAY, 6 * HOUR),
+    "month": (30 * DAY, DAY),
+    "year": (364 * DAY, 7 * DAY),
+}
+ITEMS_PER_SUM = 20_000
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    step: timedelta
+
+    @classmethod
+    def ending(cls, end: datetime, name: str) -> "Period":
+        """It starts on a round time, so it is up to one step longer than its name says."""
+        length, step = PERIODS[name]
+        # With a fixed offset, a change of the clocks leaves every step the same length.
+        local = end.astimezone(timezone.get_fixed_timezone(timezone.localtime(end).utcoffset() or 0))
+        earliest = local - length
+        past_midnight = earliest - earliest.replace(hour=0, minute=0, second=0, microsecond=0)
+        return cls(earliest - past_midnight % step, local, step)
+
+    def edges(self) -> list[datetime]:
+        steps = -((self.start - self.end) // self.step)
+        return [*(self.start + each * self.step for each in range(steps)), self.end]
+
+
+def seconds_of(moments: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":
+    return (pd.to_datetime(moments, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+
+
+def read_cases(period: Period, queues: list[Queue]) -> pd.DataFrame:
+    """Each case that waited at some time in the period. `decided` is infinite if it still did at the end."""
+    fields = {
+        "case": "pk",
+        "queue": "queue",
+        "run": "item__run",
+        "arrived": "arrived_at",
+        "decided": "decided_at",
+        "high_priority": "high_priority",
+        "action": "decision__action",
+        "harm": "decision__harm",
+        "high_risk": "decision__high_risk",
+    }
+    # Naming the states lets an index find the waiting cases. One query cannot see a case both ways.
+    waiting = Q(queue__in=queues, state__in=[State.OPEN, State.ESCALATED], decided_at=None)
+    found = Case.objects.filter(waiting | Q(decided_at__gte=period.start)).values_list(*fields.values())
+    cases = pd.DataFrame(found.iterator(), columns=list(fields)).set_index("case")
+    end = period.end.timestamp()
+    decided = seconds_of(cases["decided"])
+    cases = cases.assign(
+        arrived=seconds_of(cases["arrived"]),
+        decided=decided.where(decided < end, np.inf),
+        target=cases["queue"].map({queue.pk: queue.target_wait.total_seconds() for queue in queues}),
+        removed=cases["action"] == Action.REMOVE,
+        harm=cases["harm"].astype(float).fillna(0),
+        high_risk=cases["high_risk"].astype(bool),
+        high_priority=cases["high_priority"].astype(bool),
+    )
+    return cases[cases["target"].notna() & (cases["arrived"] < end)]
+
+
+def read_steps(period: Period, queues: list[Queue]) -> pd.DataFrame:
+    """Each timed step taken in the period, whether or not it decided its case."""
+    steps = Decision.objects.filter(at__gte=period.start, at__lt=period.end, queue__in=queues).exclude(
+        seconds=None
+    )
+    columns = ["case", "action", "seconds"]
+    frame = pd.DataFrame(steps.values_list(*columns).iterator(), columns=columns)
+    return frame.assign(verdict=frame["action"].isin(VERDICTS), seconds=frame["seconds"].astype(float))
+
+
+@lru_cache(maxsize=4096)
+def sums_of(run: Run, created_at: datetime, start: int, stop: int) -> tuple[float, ...]:
+    """Items never change, so only a growing run's last block is ever summed again."""
+    tries = Coalesce("attempts", 1)
+    sums = run.items.filter(position__gte=start, position__lt=stop).aggregate(
+        spent=Sum("cost", default=0),
+        priced=Sum(tries, filter=Q(cost__isnull=False), default=0),
+        unpriced=Sum(tries, filter=Q(cost=None), default=0),
+        flagged=Count("pk", filter=~Q(tier=ALLOW)),
+    )
+    return sums["spent"], sums["priced"], sums["unpriced"], sums["flagged"]
+
+
+def model_cost_per_case(run: Run, price: float | None) -> float:
+    """The model's cost for all of a run's items, the allowed ones too, shared among its flagged ones."""
+    blocks = [
+        sums_of(run, run.created_at, start, min(start + ITEMS_PER_SUM, run.item_count))
+        for start in range(0, run.item_count, ITEMS_PER_SUM)
+    ]
+    spent, priced, unpriced, flagged = np.sum(blocks, axis=0, dtype=float)
+    return float(
+        call_costs(np.array([priced, unpriced]), np.array([spent, np.nan]), price=price).sum() / flagged
+    )

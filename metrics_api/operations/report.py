@@ -1,0 +1,201 @@
+"""The operations report."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from datetime import datetime
+
+import numpy as np
+from django.utils import timezone
+
+from accounts.formatting import decimal, duration, estimate, percent_estimate, with_interval
+from accounts.names import find_named
+from estimators.estimate import Estimate
+from estimators.intervals import proportion
+from metrics_api.operations import figures
+from metrics_api.operations.charts import flow_chart, wait_chart
+from metrics_api.operations.figures import Backlog, Durations, OperationsStep, QueueSpending
+from metrics_api.operations.records import Period, read_cases, read_steps
+from metrics_api.presenting.parts import Part, Report, Text
+from metrics_api.presenting.tables import Cell, Table
+from reviewqueue.models import Queue
+
+HOURLY_COST = 30.0
+MAX_PRICE = 10**9
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span(seconds: float | None) -> Cell:
+    return Cell(seconds, duration(seconds))
+
+
+def quantile_cells(found: Durations) -> Iterator[Cell]:
+    for figure in (found.p50, found.p90, found.p99):
+        yield Cell(figure, with_interval(figure, duration).replace("–]", "no limit]"))
+
+
+class OperationsReport(Report):
+    queue: str | None
+    start: datetime
+    end: datetime
+    arrivals: int
+    decisions: int
+    backlog: Backlog
+    high_priority_backlog: Backlog
+    wait: Durations
+    high_priority_wait: Durations
+    high_risk_wait: Durations
+    within_target: Estimate
+    handling_time: Durations
+    removal_rate: Estimate
+    harm_per_reviewer_hour: Estimate
+    spending: QueueSpending
+    series: list[OperationsStep]
+
+    def answer(self) -> Text:
+        text = f"Since {self.start:%-d %b %H:%M}, {counted(self.arrivals, 'case')} came in"
+        text += f" and moderators decided {self.decisions:,}."
+        if self.decisions:
+            text += f" Nine in ten of those waited {duration(self.wait.p90.value)} or less."
+        if not self.backlog.cases:
+            return Text(f"{text} None is waiting.", "answer")
+        verb = "is" if self.backlog.cases == 1 else "are"
+        text += f" {self.backlog.cases:,} {verb} still waiting, the oldest for {duration(self.backlog.oldest_age)}."
+        return Text(text, "answer")
+
+    def parts(self) -> Iterator[Part]:
+        if not (self.decisions or self.backlog.cases):
+            yield Text(
+                "No case waited in this period. Choose a longer one, or send a run's flagged items to a queue.",
+                "empty",
+                link=("Go to the runs", "/runs/"),
+            )
+            return
+        yield self.answer()
+        if late := self.high_priority_backlog.past_target:
+            oldest = duration(self.high_priority_backlog.oldest_age)
+            yield Text(
+                f"Past the target wait: {counted(late, 'high-priority case')}, the oldest {oldest}.",
+                "warning",
+            )
+        yield flow_chart(self.series, self.end)
+        yield self.series_table()
+        yield Text("Waits", "heading")
+        if self.within_target.value is not None:
+            met = self.within_target
+            yield Text(
+                f"{percent_estimate(met)} of cases met their queue's target wait: {met.k:,.0f} of {met.n:,.0f}. "
+                "Those still waiting past it count as missed."
+            )
+        yield wait_chart(self.series, self.end)
+        yield from self.wait_tables()
+        yield Text("Effort and cost", "heading")
+        yield from self.cost_parts()
+
+    def series_table(self) -> Table:
+        columns = ["From", "Arrivals", "Decisions", "Backlog", "Wait p50", "Wait p90", "Wait p99"]
+        columns += ["High-risk decisions", "High-risk wait p90", "Oldest waiting"]
+        rows = [
+            [
+                Cell(step.start.isoformat(), f"{step.start:%-d %b %H:%M}"),
+                *(value if isinstance(value, int) else span(value) for value in astuple(step)[1:]),
+            ]
+            for step in self.series
+        ]
+        return Table("series", "The figures behind both charts", columns, rows, folded=True)
+
+    def wait_tables(self) -> Iterator[Table]:
+        ended = {
+            "All": self.wait,
+            "High priority, by their scores": self.high_priority_wait,
+            "High risk, by their decisions": self.high_risk_wait,
+        }
+        yield Table(
+            "waits",
+            "From arrival to decision",
+            ["Cases", "Decided", "p50", "p90", "p99"],
+            [[name, int(each.p50.n or 0), *quantile_cells(each)] for name, each in ended.items()],
+        )
+        yield Table(
+            "waiting",
+            "Still waiting",
+            ["Cases", "Waiting", "Past target", "Median age", "Oldest"],
+            [
+                [name, each.cases, each.past_target, span(each.median_age), span(each.oldest_age)]
+                for name, each in zip(ended, (self.backlog, self.high_priority_backlog), strict=False)
+            ],
+        )
+
+    def cost_parts(self) -> Iterator[Part]:
+        spent, rate = self.spending, self.removal_rate
+        if spent.per_violation.value is not None:
+            yield Text(
+                f"Each of the {counted(int(rate.k or 0), 'confirmed violation')} cost "
+                f"{estimate(spent.per_violation)}, with people's time at {spent.hourly_cost:g} an hour."
+            )
+        yield Table(
+            "effort",
+            "What the work found",
+            ["Removal rate", "Harm per reviewer-hour", "Cost per confirmed violation"],
+            [[rate, self.harm_per_reviewer_hour, spent.per_violation]],
+        )
+        yield Table(
+            "handling",
+            "Handling time, from opening a case to keeping or removing it",
+            ["Timed decisions", "p50", "p90", "p99"],
+            [[int(self.handling_time.p50.n or 0), *quantile_cells(self.handling_time)]],
+        )
+        each = spent.per_case
+        totals = [
+            Cell(amount, decimal(amount, 2)) for amount in (spent.reviewer_hours, spent.people, spent.model)
+        ]
+        yield Table(
+            "spending",
+            "Spending, in all and on one case",
+            ["Reviewer-hours", "People", "Model", "Cases", "p50", "p95", "p99", "Most"],
+            [[*totals, each.n, each.p50, each.p95, each.p99, each.max]],
+        )
+
+    def footnotes(self) -> Iterator[Text]:
+        yield Text(
+            "A violation is a removal that still stands, and its harm is the weight of its heaviest label in its "
+            "run's policy. Reviewer-hours are the time that cases were in hand, with skips, second reviews and "
+            "appeals. The model's cost includes the items that it allowed. Brackets hold 95% intervals.",
+            "help",
+        )
+
+
+def operations_report(
+    *,
+    queue: str = "",
+    period: str = "day",
+    until: datetime | None = None,
+    hourly_cost: float = HOURLY_COST,
+    call_price: float | None = None,
+) -> OperationsReport:
+    queues = [find_named(Queue.objects.all(), queue, "queue")] if queue else list(Queue.objects.all())
+    window = Period.ending(min(until or timezone.now(), timezone.now()), period)
+    cases, steps, end = read_cases(window, queues), read_steps(window, queues), window.end.timestamp()
+    decided, urgent = figures.decided_among(cases), cases[cases["high_priority"]]
+    worked = figures.effort(decided, steps)
+    removal_rate = proportion(decided["removed"].sum(), len(decided), if_empty=figures.NONE_DECIDED)
+    return OperationsReport(
+        queue=queue or None,
+        start=window.start,
+        end=window.end,
+        arrivals=(cases["arrived"] >= window.start.timestamp()).sum(),
+        decisions=len(decided),
+        backlog=figures.backlog(cases, end),
+        high_priority_backlog=figures.backlog(urgent, end),
+        wait=figures.waits(cases, end),
+        high_priority_wait=figures.waits(urgent, end),
+        high_risk_wait=figures.waits(decided[decided["high_risk"]], end),
+        within_target=figures.within_target(cases, end),
+        handling_time=figures.durations(steps["seconds"][steps["verdict"]].to_numpy(), np.empty(0)),
+        removal_rate=removal_rate,
+        harm_per_reviewer_hour=figures.harm_per_hour(worked),
+        spending=figures.spending(worked, removal_rate, hourly_cost, call_price),
+        series=figures.series(cases, window),
+    )
