@@ -105,9 +105,9 @@ def short(name: str, width: int = 30) -> str:
     return name if len(name) <= width else f"{name[: width - 1]}…"
 
 
-def name_rows(axes: "Axes", names: Sequence[str]) -> None:
+def name_rows(axes: "Axes", names: Sequence[str], width: int = 30) -> None:
     """Rows 0, 1, … from the top."""
-    axes.set_yticks(range(len(names)), [short(name) for name in names])
+    axes.set_yticks(range(len(names)), [short(name, width) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")

@@ -12,6 +12,7 @@ from accounts.access import READERS, Request, page
 from accounts.api import validated
 from accounts.error_pages import flatten
 from accounts.errors import Problem
+from accounts.models import Role
 from metrics_api.presenting.downloads import requested_file
 from metrics_api.presenting.options import Options, options_form
 from metrics_api.presenting.parts import Report
@@ -45,6 +46,7 @@ def frame_context(subject: Subject, tab: str) -> dict[str, Any]:
         "truth": truth,
         "truths": list(dict.fromkeys([*truth_names(subject.run, subject.viewer), truth])),
         "truth_query": "" if truth == REFERENCE else f"?truth={truth}",
+        "is_lead": subject.viewer is not None and subject.viewer.has_role(Role.LEAD),
         "tabs": TABS,
         "tab": tab,
         "title": f"{TABS[tab]} · {subject.run.name}",

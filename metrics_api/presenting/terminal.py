@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 import click
 from rich import box
@@ -11,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text as Words
 
 from accounts.formatting import MISSING, decimal, estimate
-from metrics_api.presenting.parts import Report, Text
+from metrics_api.presenting.parts import Part, Report, Text
 from metrics_api.presenting.tables import Cell, Table
 
 # A name from a file could otherwise move the cursor or retitle the window.
@@ -62,13 +63,17 @@ def grid(table: Table) -> Grid:
     return drawn
 
 
-def print_report(report: Report, *, as_json: bool = False) -> None:
-    if as_json:
-        click.echo(report.model_dump_json(indent=2))
-        return
+def print_parts(parts: Iterable[Part]) -> None:
     console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
-    for part in report.layout():
+    for part in parts:
         if isinstance(part, Text):
             console.print(literal(part.text, STYLES.get(part.style, "")), "", sep="\n", soft_wrap=True)
         elif isinstance(part, Table) and part.rows and not part.folded:
             console.print(grid(part))
+
+
+def print_report(report: Report, *, as_json: bool = False) -> None:
+    if as_json:
+        click.echo(report.model_dump_json(indent=2))
+    else:
+        print_parts(report.layout())

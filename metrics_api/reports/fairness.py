@@ -144,9 +144,7 @@ def group_rates(subject: Subject, group: str, tier: str, label: str = ANY) -> Gr
 
 def fairness_report(subject: Subject, *, tier: str = FLAGGED, label: str = ANY) -> FairnessReport:
     """FDR and FPR with and without each identity group, and their ratios. `any` is the groups' union."""
-    declared = () if subject.run.groups_from_file else subject.frame.policy.identity_groups
-    names = dict.fromkeys([ANY, *declared, *subject.frame.groups])
-    groups = {name: group_rates(subject, name, tier, label) for name in names}
+    groups = {name: group_rates(subject, name, tier, label) for name in subject.groups()}
     # By the lower limit, so that a tiny group's wild ratio does not hide a well-founded one.
     raised = sorted(
         (each for each in ratios_of(groups) if is_raised(each.ratio)), key=lambda each: -(each.ratio.low or 0)

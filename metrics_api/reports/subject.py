@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+import tomli_w
 from django.urls import reverse
 
+from accounts.errors import Problem
 from accounts.models import User
+from estimators.confusion import Mask
 from metrics_api.presenting.parts import Report, Text
 from metrics_api.truth.base import Basis, Truth
-from metrics_api.truth.choosing import REFERENCE, truth_for
+from metrics_api.truth.choosing import DECISIONS, REFERENCE, truth_for
 from routing.frames import Frame, load_frame
 from routing.models import Run
 from routing.policy import ANY, FLAGGED
@@ -44,7 +47,18 @@ class Subject:
         return [ANY, *self.frame.policy.labels]
 
     def groups(self) -> list[str]:
-        return [ANY, *self.frame.groups]
+        """`any`, the policy's groups unless a file gave its own, and those that occur."""
+        declared = () if self.run.groups_from_file else self.frame.policy.identity_groups
+        return list(dict.fromkeys([ANY, *declared, *self.frame.groups]))
+
+    def gates_toml(self) -> str:
+        tables = (tomli_w.dumps(gate.model_dump(exclude_defaults=True)) for gate in self.frame.policy.gates)
+        return "\n".join(f"[[gates]]\n{table}" for table in tables)
+
+    def members(self, group: str) -> Mask:
+        if group not in (*self.groups(), *self.frame.policy.identity_groups):
+            raise Problem(f"There is no group {group[:100]!r}. Choose from {', '.join(self.groups()[:50])}.")
+        return self.frame.in_group(group)
 
 
 def subject_for(run: str, truth: str | None = None, *, viewer: User | None) -> Subject:
@@ -69,6 +83,10 @@ class RunReport(Report):
         return self.address("run-items", **filters) if self.positive_class == ANY else None
 
     def cautions(self) -> Iterator[Text]:
+        if self.truth == DECISIONS:
+            start = f"/studies/new/?{urlencode({'run': self.run})}"
+            text = "Moderators never read the allowed items, so recall and FPR are unknown."
+            yield Text(text, "notice", ("A study measures them.", start))
         if self.basis.provisional:
             yield Text("Provisional: the study is still open, so these figures will move.", "warning")
         if self.basis.scenario:

@@ -1,0 +1,53 @@
+"""`report` and `gates`."""
+
+from pathlib import Path
+
+import click
+
+from accounts.api import Reply
+from metrics_api.presenting.terminal import json_option, print_parts, print_report, truth_option
+from metrics_api.reports.fairness import FairnessReport, fairness_report
+from metrics_api.reports.gates import gates_report
+from metrics_api.reports.routing import RoutingReport, routing_report
+from metrics_api.reports.subject import subject_for
+from routing.policy import ANY, FLAGGED
+
+EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+class RunResults(Reply):
+    routing: RoutingReport
+    fairness: FairnessReport
+
+
+@click.command()
+@click.argument("run")
+@truth_option
+@click.option("--tier", default=FLAGGED, show_default=True, help="The tier whose fairness to judge.")
+@click.option("--label", default=ANY, show_default=True, help="The label that counts as a violation.")
+@json_option
+def report(run: str, truth: str, tier: str, label: str, as_json: bool) -> None:
+    """Print a run's rates by tier and by identity group."""
+    subject = subject_for(run, truth, viewer=None)
+    routing, fairness = routing_report(subject, label=label), fairness_report(subject, tier=tier, label=label)
+    if as_json:
+        click.echo(RunResults(routing=routing, fairness=fairness).model_dump_json(indent=2))
+    else:
+        print_parts([*routing.cautions(), *routing.parts(), *fairness.parts(), *routing.footnotes()])
+
+
+@click.command()
+@click.argument("run")
+@truth_option
+@click.option(
+    "--gates",
+    "file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A TOML file whose [[gates]] to judge in place of the run's own.",
+)
+@json_option
+def gates(run: str, truth: str, file: Path | None, as_json: bool) -> None:
+    """Judge a run's gates. Exits with 0 if all pass, 1 if any fails, and otherwise 3."""
+    judged = gates_report(subject_for(run, truth, viewer=None), gates=file.read_bytes() if file else None)
+    print_report(judged, as_json=as_json)
+    click.get_current_context().exit(EXIT_STATUS[judged.outcome])

@@ -1,0 +1,113 @@
+"""The figures that a gate can name."""
+
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from accounts.errors import Problem
+from estimators.confusion import Mask
+from estimators.estimate import Estimate
+from estimators.intervals import proportion
+from metrics_api.analysis import quality
+from metrics_api.reports.subject import Subject
+from routing.policy import ANY, FLAGGED, Gate
+
+
+class Measured(NamedTuple):
+    figure: Estimate
+    # The figures whose denominators must be large enough, where those are not its own.
+    resting_on: tuple[Estimate, ...] = ()
+
+    @property
+    def labelled(self) -> float:
+        return min(each.n or 0 for each in self.resting_on or [self.figure])
+
+
+class Metric(NamedTuple):
+    measure: Callable[[Subject, Gate], Measured]
+    # The keys that it takes, each with its value when a gate leaves it out.
+    takes: dict[str, str | None]
+
+
+def label_flags(subject: Subject, tier: str) -> Mask:
+    """Whether each item reaches each label's threshold in a tier of the policy, or in any of them."""
+    flags = quality.threshold_flags(subject.frame)
+    if tier not in flags and not (tier == FLAGGED and flags):
+        raise Problem(f"The policy sets no thresholds for the tier {tier[:100]!r}.")
+    return flags[tier] if tier in flags else np.logical_or.reduce(list(flags.values()))
+
+
+def flagged_by(subject: Subject, gate: Gate) -> Mask:
+    tier, label = str(gate.tier), str(gate.label)
+    if label == ANY:
+        return subject.frame.in_tier(tier)
+    return label_flags(subject, tier)[:, subject.frame.column_of(label)]
+
+
+def rate(name: str, subject: Subject, gate: Gate) -> Measured:
+    within = subject.members(gate.group) if gate.group else None
+    judged = subject.truth.confusion(flagged_by(subject, gate), label=str(gate.label), within=within)
+    return Measured(getattr(judged, name))
+
+
+def coverage(subject: Subject, gate: Gate) -> Measured:
+    flagged = flagged_by(subject, gate)[subject.members(gate.group) if gate.group else slice(None)]
+    return Measured(proportion(flagged.sum(), len(flagged), if_empty="There are no such items."))
+
+
+def ratio(name: str, subject: Subject, gate: Gate) -> Measured:
+    members = subject.members(str(gate.group))
+    found = subject.truth.disparity(flagged_by(subject, gate), members, label=str(gate.label))
+    sides = getattr(found.inside, name), getattr(found.outside, name)
+    return Measured(getattr(found, f"{name}_ratio"), sides)
+
+
+def ranking(name: str, subject: Subject, gate: Gate) -> Measured:
+    return Measured(getattr(quality.label_ranking(subject, str(gate.label)), name))
+
+
+def average(kind: str, name: str, subject: Subject, gate: Gate) -> Measured:
+    flags = label_flags(subject, str(gate.tier))
+    classes = [
+        subject.truth.confusion(flagged, label=label)
+        for label, flagged in zip(subject.frame.policy.labels, flags.T, strict=True)
+    ]
+    figure = getattr(quality.average_rates(subject, flags, classes)[kind], name)
+    return Measured(figure, () if kind == "micro" else tuple(getattr(each, name) for each in classes))
+
+
+def of_the_run(figure: Callable[[Subject], Estimate]) -> Metric:
+    return Metric(lambda subject, gate: Measured(figure(subject)), {})
+
+
+RATE_KEYS: dict[str, str | None] = {"tier": FLAGGED, "label": ANY, "group": None}
+METRICS = {
+    **{
+        name: Metric(partial(rate, name), RATE_KEYS)
+        for name in ("precision", "recall", "fdr", "fpr", "accuracy", "f1")
+    },
+    "coverage": Metric(coverage, RATE_KEYS),
+    **{f"{name}_ratio": Metric(partial(ratio, name), RATE_KEYS | {"group": ANY}) for name in ("fdr", "fpr")},
+    **{name: Metric(partial(ranking, name), {"label": ANY}) for name in ("average_precision", "roc_auc")},
+    **{
+        f"{kind}_{name}": Metric(partial(average, kind, name), {"tier": FLAGGED})
+        for kind in ("macro", "micro", "severity_weighted")
+        for name in ("precision", "recall", "f1")
+    },
+    "hierarchy_violation_rate": of_the_run(lambda subject: quality.hierarchy_violation_rate(subject.frame)),
+}
+
+
+def with_defaults(gate: Gate) -> Gate:
+    """Refuses a gate that names no known metric, or sets a key that its metric would ignore."""
+    if gate.metric not in METRICS:
+        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(gate.metric[:100], METRICS, 1))
+        raise Problem(f"There is no metric {gate.metric[:100]!r}.{guess} Choose from {', '.join(METRICS)}.")
+    takes = METRICS[gate.metric].takes
+    for key in RATE_KEYS:
+        if getattr(gate, key) is not None and key not in takes:
+            raise Problem(f"The metric {gate.metric} takes no {key}. Remove that line.")
+    return gate.model_copy(update={key: getattr(gate, key) or default for key, default in takes.items()})
