@@ -1,19 +1,28 @@
 """Adds items to a run: matches their terms, routes them and stores them."""
 
 import hashlib
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import transaction
+from django.db import connection, transaction
+from django.utils import timezone
+from numpy.typing import NDArray
 
+from routing.bulk import insert_rows
 from routing.frames import group_masks
 from routing.models import REFERENCE_CHARACTERS, SCORE_TYPE, Item, Run
+from routing.policy import Policy
 from routing.terms import TermMatcher
 from routing.tiers import Signals, route, triggers
+
+STORED_AS_GIVEN = ("cost", "attempts", "latency_ms", "failure", "author", "url", "context", "text")
 
 
 @dataclass(slots=True)
@@ -42,49 +51,64 @@ def item_key(item_id: str, text: str) -> int:
     return int.from_bytes(digest, "big", signed=True)
 
 
-def add_items(run: Run, new: Sequence[NewItem]) -> range:
-    """Append the items in one transaction and return their positions."""
-    policy = run.policy
+class Routed(NamedTuple):
+    """Items that are ready to store, and what was found in each."""
+
+    items: Sequence[NewItem]
+    scores: NDArray[np.float64]
+    tiers: list[str]
+    lexicon: list[bool]
+    groups: list[list[str]]
+
+
+def route_items(policy: Policy, new: Sequence[NewItem]) -> Routed:
     matcher = TermMatcher(policy)
     hits = [matcher.hits(item.text) for item in new]
     groups = [hit.groups if item.groups is None else item.groups for item, hit in zip(new, hits, strict=True)]
     scores = np.array([item.scores for item in new], dtype=SCORE_TYPE).reshape(len(new), len(policy.labels))
-    lexicon = np.array([hit.lexicon for hit in hits], dtype=bool)
-    tiers = route(policy, Signals(scores, lexicon, group_masks(groups)))
-    unknown = [-1] * len(policy.labels)
-    rows = [
-        Item(
-            run=run,
-            external_id=item.id,
-            key=item_key(item.id, item.text),
-            scores=scores[row].tobytes(),
-            reference="".join(REFERENCE_CHARACTERS[label] for label in item.reference or unknown),
-            tier=item.tier or tiers[row],
-            lexicon_hit=hits[row].lexicon,
-            groups=groups[row],
-            text_length=len(item.text),
-            cost=item.cost,
-            attempts=item.attempts,
-            latency_ms=item.latency_ms,
-            failure=item.failure,
-            created_at=item.created_at,
-            author=item.author,
-            url=item.url,
-            metadata=item.metadata,
-            context=item.context,
-            text=item.text,
-        )
-        for row, item in enumerate(new)
-    ]
+    lexicon = [hit.lexicon for hit in hits]
+    tiers = route(policy, Signals(scores, np.array(lexicon, dtype=bool), group_masks(groups)))
+    return Routed(
+        new, scores, [item.tier or tier for item, tier in zip(new, tiers, strict=True)], lexicon, groups
+    )
+
+
+def stored_columns(run: Run, routed: Routed) -> dict[str, list[Any]]:
+    new, stored_time = routed.items, connection.ops.adapt_datetimefield_value
+    unknown = [-1] * routed.scores.shape[1]
+    spell = cache(lambda labels: "".join(REFERENCE_CHARACTERS[label] for label in labels))
+    return {
+        "run": [run.pk] * len(new),
+        "external_id": [item.id for item in new],
+        "key": [item_key(item.id, item.text) for item in new],
+        "scores": [row.tobytes() for row in routed.scores],
+        "reference": [spell(tuple(item.reference or unknown)) for item in new],
+        "tier": routed.tiers,
+        "lexicon_hit": routed.lexicon,
+        "groups": [json.dumps(names) if names else "[]" for names in routed.groups],
+        "text_length": [len(item.text) for item in new],
+        "created_at": [item.created_at and stored_time(item.created_at) for item in new],
+        "received_at": [stored_time(timezone.now())] * len(new),
+        "metadata": [None if item.metadata is None else json.dumps(item.metadata) for item in new],
+        **{name: list(map(attrgetter(name), new)) for name in STORED_AS_GIVEN},
+    }
+
+
+def store_items(run: Run, routed: Routed) -> range:
+    """Append the items in one transaction and return their positions."""
+    columns = stored_columns(run, routed)
     with transaction.atomic():
         # The lock makes concurrent batches take their positions one after the other.
         first = Run.objects.select_for_update(no_key=True).values_list("item_count", flat=True).get(pk=run.pk)
-        for offset, stored in enumerate(rows):
-            stored.position = first + offset
-        Item.objects.bulk_create(rows)
-        run.item_count = first + len(rows)
+        positions = range(first, first + len(routed.items))
+        insert_rows(Item, ["position", *columns], zip(positions, *columns.values(), strict=True))
+        run.item_count = positions.stop
         run.save(update_fields=["item_count"])
-    return range(first, run.item_count)
+    return positions
+
+
+def add_items(run: Run, new: Sequence[NewItem]) -> range:
+    return store_items(run, route_items(run.policy, new))
 
 
 def scores_of(item: Item) -> dict[str, float | None]:

@@ -24,3 +24,7 @@ MAX_RATINGS = 2_000_000
 
 def size_text(size: int) -> str:
     return f"{size / MB:,.0f} MB"
+
+
+def unpack_limit(size: int) -> int:
+    return min(max(ALWAYS_UNPACKED_BYTES, size * MAX_UNPACK_RATIO), MAX_FILE_BYTES)

@@ -1,0 +1,92 @@
+"""Reads one cell. Each function raises ValueError with the rest of a sentence that starts with the value."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+
+NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
+# In a column of categories, `none` can be one of them.
+NO_NUMBER = NO_VALUE | {"none", "-", "–"}
+TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
+THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+MAX_AMOUNT = 1e12
+
+
+def number(cell: str) -> float:
+    """NaN where the cell is empty."""
+    text = cell.strip().lower().replace("−", "-")
+    if text in NO_NUMBER:
+        return math.nan
+    digits = text.removesuffix("%").rstrip()
+    if not NUMBER.fullmatch(digits):
+        raise ValueError("is not a number. Write one such as 0.97, or leave the cell empty.")
+    digits = digits.replace(",", ".")
+    return float(Decimal(digits) / 100) if text.endswith("%") else float(digits)
+
+
+def score(cell: str) -> float:
+    value = number(cell)
+    if value < 0 or value > 1:
+        raise ValueError(
+            "is outside 0 to 1. Give a probability, such as 0.97 or 97%, or leave the cell empty."
+        )
+    return value
+
+
+def reference(cell: str, cutoff: float | None) -> float:
+    """1, 0, or NaN for unknown."""
+    text = cell.strip().lower()
+    if text in TRUTHS:
+        return TRUTHS[text]
+    try:
+        value = number(text)
+    except ValueError:
+        value = math.inf
+    if value == -1 or math.isnan(value):
+        return math.nan
+    if not 0 <= value <= 1:
+        raise ValueError("is not a label. Write 1 or 0, true or false, yes or no; -1 or nothing is unknown.")
+    if cutoff is None and value not in (0, 1):
+        raise ValueError(
+            "is a fraction. If it is a share of raters, state the cut-off (--label-cutoff 0.5). "
+            "If it is a score, say that this file holds scores (--scores FILE)."
+        )
+    return value >= (cutoff or 1)
+
+
+def amount(cell: str) -> float:
+    text = re.sub(r"[\s$€£]", "", cell)
+    if THOUSANDS.fullmatch(text):
+        raise ValueError("could have a decimal comma or a thousands comma. Write it as 1234 or 1.234.")
+    if "," in text and "." in text:
+        text = text.replace("," if text.index(",") < text.index(".") else ".", "")
+    value = number(text)
+    if value < 0 or value > MAX_AMOUNT:
+        raise ValueError(f"is outside 0 to {MAX_AMOUNT:,.0f}. Correct it, or leave the cell empty.")
+    return value
+
+
+def count(cell: str) -> float:
+    value = amount(cell)
+    if value % 1 > 0 or value > 1_000_000:
+        raise ValueError("is not a whole number up to 1,000,000. Correct it, or leave the cell empty.")
+    return value
+
+
+def check_text(cell: str, most: int) -> None:
+    if len(cell) > most:
+        raise ValueError(f"has {len(cell):,} characters, over the limit of {most:,}. Shorten it.")
+    if found := UNSTORABLE.search(cell):
+        what = "a NUL character" if found[0] == "\0" else "half of a surrogate pair"
+        raise ValueError(f"has {what} at position {found.start() + 1}, which cannot be stored. Remove it.")
+
+
+def usual_spellings(counts: Mapping[str, int], key: Callable[[str], object]) -> dict[str, str]:
+    """From each spelling to the commonest one with the same key."""
+    usual: dict[object, str] = {}
+    ranked = Counter(dict(sorted(counts.items()))).most_common()
+    return {spelling: usual.setdefault(key(spelling), spelling) for spelling, _ in ranked}

@@ -1,0 +1,42 @@
+"""Column names as people write them, and the user's own `FIELD=HEADER` choices."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from accounts.errors import Problem
+from routing.files.faults import shown
+
+IGNORE = "ignore"
+
+
+def header_key(header: str) -> str:
+    """Equal for `P Toxic `, `p-toxic` and `p_toxic`."""
+    return re.sub(r"[\s_-]+", "_", header.strip().lstrip("\ufeff").lower())
+
+
+def first_of(aliases: Sequence[str], keys: Sequence[str]) -> int | None:
+    return next((keys.index(alias) for alias in aliases if alias in keys), None)
+
+
+def all_aliases(fields: Mapping[str, Sequence[str]]) -> set[str]:
+    return {alias for aliases in fields.values() for alias in aliases}
+
+
+class Choice(NamedTuple):
+    field: str
+    header: str
+
+    def picks(self, file: str, header: str) -> bool:
+        """`FILE:HEADER` picks the column in one file alone."""
+        return header_key(self.header) in (header_key(header), header_key(f"{file}:{header}"))
+
+
+def parse_choices(pairs: Iterable[str]) -> list[Choice]:
+    choices = []
+    for pair in pairs:
+        field, _, header = pair.partition("=")
+        if not (field.strip() and header.strip()):
+            raise Problem(f"{shown(pair)} is not FIELD=HEADER, such as text=body.")
+        choices.append(Choice(field.strip(), header))
+    return choices
