@@ -86,8 +86,8 @@ def check_one_each(ratings: list[Rating], faults: Faults) -> None:
         if first is not rating:
             faults.add(
                 rating.place,
-                f"{shown(rating.annotator)} labels the item {shown(rating.item)} as {shown(rating.label)}, but "
-                f"already labelled it as {shown(first.label)} ({first.place}). Keep one of the two.",
+                f"{shown(rating.annotator)} labels the item {shown(rating.item)} as {shown(rating.label)}, "
+                f"but already labelled it as {shown(first.label)} ({first.place}). Keep one of the two.",
             )
 
 

@@ -124,7 +124,7 @@ def keyed(
         for number, record in read():
             if not isinstance(record, dict):
                 raise Problem(
-                    f'{source.name}, {unit} {number}: this is not an object such as {{"id": "1", "text": "…"}}.'
+                    f'{source.name}, {unit} {number}: this is not an object, such as {{"id": "1"}}.'
                 )
             yield number, records.flat(record)
 
