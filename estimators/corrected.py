@@ -10,7 +10,6 @@ from estimators.confusion import Confusion, Disparity
 from estimators.estimate import Estimate
 from estimators.totals import Total, figure, total_of
 
-
 NOTHING = total_of([], stream=0)
 
 

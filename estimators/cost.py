@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import bdtr
 
 from estimators.confusion import Mask, quotient
-from estimators.estimate import Estimate, Z
+from estimators.estimate import CONFIDENCE, Estimate, Z
 from estimators.quality import Floats
+
+NOT_RECORDED = "No item records this."
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,19 @@ class Tails:
 def tails(values: Floats) -> Tails:
     known = values[~np.isnan(values)]
     if not len(known):
-        return Tails(0, reason="No item records this.")
+        return Tails(0, reason=NOT_RECORDED)
     return Tails(len(known), *np.quantile(known, [0.5, 0.95, 0.99, 1]).tolist())
+
+
+def quantile_estimate(values: Floats, share: float) -> Estimate:
+    """With limits from the order statistics, which assume nothing of the distribution."""
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return Estimate(n=0, reason=NOT_RECORDED)
+    below = bdtr(np.arange(len(known) + 1), len(known), share)
+    first, last = below.searchsorted([0.5 - CONFIDENCE / 2, 0.5 + CONFIDENCE / 2])
+    low, high = float(known[first - 1]) if first else 0.0, float(known[last]) if last < len(known) else None
+    return Estimate(float(np.quantile(known, share)), low, high, n=len(known))
 
 
 def call_costs(tries: Floats, recorded: Floats, *, price: float | None) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from estimators.confusion import Mask, Verdicts
 from estimators.estimate import Estimate, Z
 from estimators.intervals import wilson
-from estimators.quality import Floats, steps_of
+from estimators.quality import Floats
 
 RULES = ("wilson", "point")
 MIN_ITEMS = 30
@@ -52,11 +52,12 @@ def fewest_items(precision: float) -> int:
 def lowest_threshold(scores: Floats, verdicts: Verdicts, *, goal: Goal, floor: float = 0.0) -> float | None:
     """Tied scores are flagged together. Items of unknown label play no part."""
     usable = (verdicts >= 0) & (scores >= floor)
-    distinct, true, false = steps_of(scores[usable], verdicts[usable] == 1)
-    hits, flagged = np.cumsum(true), np.cumsum(true + false)
+    rising, true = np.sort(scores[usable]), np.sort(scores[usable & (verdicts == 1)])
+    distinct = np.unique(rising)
+    flagged, hits = (len(each) - each.searchsorted(distinct) for each in (rising, true))
     precision = hits / flagged if goal.rule == "point" else wilson(hits, flagged)[0]
     meets = distinct[(flagged >= goal.min_items) & (precision >= goal.precision)]
-    return float(meets[-1]) if len(meets) else None
+    return float(meets[0]) if len(meets) else None
 
 
 def find_cutoffs(scores: Floats, verdicts: Verdicts, *, goal: Goal, groups: Mapping[str, Mask]) -> Cutoffs:

@@ -6,7 +6,7 @@ from routing.models import Run
 
 
 class ThresholdSearch(models.Model):
-    """What was asked, from which its result can be computed again. Later figures on these items are warned."""
+    """What was asked, from which the result is computed. Reports on the same items warn of it."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="threshold_searches")
     item_count = models.PositiveIntegerField(help_text="It covered the run's first this many items.")

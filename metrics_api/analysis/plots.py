@@ -61,6 +61,7 @@ def dot_chart(
     panels: Mapping[str, Mapping[str, Sequence[Estimate]]],
     *,
     mark: float | None = None,
+    log: bool = False,
 ) -> Chart:
     """Panels by axis label, each with its series by name: an interval for each row. `mark` draws a line."""
     rows = rows[:MOST_ROWS]
@@ -80,7 +81,13 @@ def dot_chart(
                 axes.axvline(mark, color=MUTED, linewidth=1)
             name_rows(axes, rows)
             axes.set_xlabel(label)
-            axes.locator_params(axis="x", nbins=10 // len(panels) + 1)
+            if log:
+                axes.set_xscale("log", base=2)
+                axes.xaxis.set_major_formatter(
+                    lambda ratio, _: f"{ratio:g}" if ratio >= 1 else f"1/{1 / ratio:g}"
+                )
+            else:
+                axes.locator_params(axis="x", nbins=10 // len(panels) + 1)
         if most > 1:
             key_above(figure, grid[0])
 

@@ -9,7 +9,8 @@ from estimators import averages, quality
 from estimators.confusion import Confusion, Mask, confusion
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
-from estimators.quality import Floats, Ranking
+from estimators.quality import Floats
+from estimators.ranking import Ranking, ranking
 from metrics_api.analysis.quality_report import (
     RATES,
     AverageRates,
@@ -39,7 +40,7 @@ def score_of(frame: Frame, label: str) -> Floats:
 def label_ranking(subject: Subject, label: str) -> Ranking:
     scores = score_of(subject.frame, label)
     try:
-        return quality.ranking(scores, subject.truth.census(label))
+        return ranking(scores, subject.truth.census(label))
     except Unsupported as reason:
         return Ranking.unavailable(str(reason))
 
@@ -184,6 +185,10 @@ def quality_figures(subject: Subject, label: str) -> dict[str, object]:
         }
         for tier, table in flags.items()
     }
+    # A truth that knows nothing of the unflagged items would draw curves of the flagged ones alone.
+    unseen = subject.truth.confusion(frame.in_tier(FLAGGED), label=label)
+    drawn = unseen.tn is not None
+    thresholds = quality.curve_thresholds(scores, points=CURVE_POINTS) if drawn else []
     return {
         "labels": {
             name: label_quality(subject, name, {tier: judged[tier][name] for tier in flags})
@@ -193,11 +198,9 @@ def quality_figures(subject: Subject, label: str) -> dict[str, object]:
             tier: average_rates(subject, flags[tier], list(judged[tier].values())) for tier in flags
         },
         "tiers": {tier: tier_judged(subject, tier, caused) for tier in subject.tiers()},
-        "curve": [
-            curve_point(subject, label, scores, each)
-            for each in quality.curve_thresholds(scores, points=CURVE_POINTS)
-        ],
-        "reliability": reliability(subject, label, scores),
+        "curve": [curve_point(subject, label, scores, each) for each in thresholds],
+        "reliability": reliability(subject, label, scores) if drawn else [],
+        "curve_reason": None if drawn else unseen.recall.reason,
     }
 
 

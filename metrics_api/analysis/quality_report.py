@@ -81,6 +81,7 @@ class QualityReport(RunReport):
     tiers: dict[str, TierJudged]
     hierarchy_violation_rate: Estimate
     curve_label: str
+    curve_reason: str | None
     curve: list[CurvePoint]
     reliability: list[ReliabilityBin]
 
@@ -138,6 +139,9 @@ class QualityReport(RunReport):
     def curve_parts(self) -> Iterator[Part]:
         name = "the top score" if self.curve_label == ANY else self.curve_label
         yield Text(f"Across thresholds: {name}", "heading")
+        if self.curve_reason:
+            yield Text(f"There are no curves against {self.truth}. {self.curve_reason}")
+            return
         if any(point.precision.value is not None for point in self.curve):
             yield Chart(
                 "curves",

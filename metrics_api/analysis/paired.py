@@ -1,0 +1,54 @@
+"""Two ways of flagging the same items, side by side: a what-if and a comparison of runs both show this."""
+
+from accounts.api import Reply
+from estimators.comparison import RATES, share_change
+from estimators.confusion import Mask
+from estimators.estimate import Estimate
+from estimators.intervals import proportion
+from metrics_api.presenting.tables import Cell, Plain
+from metrics_api.truth.base import Truth
+from routing.policy import ANY
+
+TITLES = {"coverage": "Coverage", "precision": "Precision", "recall": "Recall", "fpr": "FPR", "f1": "F1"}
+
+
+class PairedRate(Reply):
+    before: Estimate
+    after: Estimate
+    difference: Estimate
+
+    def cells(self) -> list[Plain | Cell]:
+        return [self.before, self.after, self.difference]
+
+
+class PairedRates(Reply):
+    n_before: int
+    n_after: int
+    coverage: PairedRate
+    precision: PairedRate
+    recall: PairedRate
+    fpr: PairedRate
+    f1: PairedRate
+
+    def by_title(self) -> dict[str, PairedRate]:
+        return {title: getattr(self, rate) for rate, title in TITLES.items()}
+
+
+def paired_rates(truth: Truth, before: Mask, after: Mask, *, within: Mask, label: str = ANY) -> PairedRates:
+    old, new = (truth.confusion(flagged, label=label, within=within) for flagged in (before, after))
+    change = truth.change(before, after, label=label, within=within)
+    counts = [int((flagged & within).sum()) for flagged in (before, after)]
+    shares = [proportion(count, within.sum(), if_empty="There are no items.") for count in counts]
+    return PairedRates(
+        n_before=counts[0],
+        n_after=counts[1],
+        coverage=PairedRate(
+            before=shares[0], after=shares[1], difference=share_change(before[within], after[within])
+        ),
+        **{
+            rate: PairedRate(
+                before=getattr(old, rate), after=getattr(new, rate), difference=getattr(change, rate)
+            )
+            for rate in RATES
+        },
+    )
