@@ -1,6 +1,9 @@
+import uuid
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -32,6 +35,7 @@ class Run(models.Model):
     policy_toml = models.TextField()
     purpose = models.CharField(max_length=20, choices=Purpose, default=Purpose.DIAGNOSTIC)
     files = models.JSONField(default=list, help_text="Each input file's name and sha256.")
+    fingerprint = models.CharField(max_length=64, blank=True, help_text="Equal for two identical imports.")
     summary = models.JSONField(default=dict)
     has_text = models.BooleanField(default=True)
     groups_from_file = models.BooleanField(default=False)
@@ -98,6 +102,37 @@ class Handling(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_handling_a_person")]
+
+
+class Upload(models.Model):
+    """Files sent to the server, on their way to being a run."""
+
+    class State(models.TextChoices):
+        PREVIEW = "preview"
+        IMPORTING = "importing"
+        DONE = "done"
+        FAILED = "failed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.CASCADE)
+    state = models.CharField(max_length=20, choices=State, default=State.PREVIEW, db_index=True)
+    file_names = models.JSONField()
+    policy_toml = models.TextField(blank=True)
+    choices = models.JSONField(help_text="The run's name, the queue and how to read the files.")
+    tries = models.PositiveSmallIntegerField(default=0)
+    stage = models.CharField(max_length=250, blank=True)
+    share_done = models.FloatField(default=0)
+    problem = models.TextField(blank=True)
+    summary = models.JSONField(null=True)
+    changed_at = models.DateTimeField(auto_now=True)
+
+    @property
+    def folder(self) -> Path:
+        return settings.HOME / "uploads" / str(self.id)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: self.folder / str(number) for number, name in enumerate(self.file_names)}
 
 
 @lru_cache(maxsize=64)

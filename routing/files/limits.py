@@ -16,6 +16,7 @@ MAX_LINE_LENGTH = 5_000_000
 MAX_TEXT_LENGTH = 200_000
 # Four bytes for each character still fit an entry of a PostgreSQL index.
 MAX_ID_LENGTH = 500
+MAX_DETAIL_LENGTH = 2000
 MAX_NAME_LENGTH = 100
 MAX_TIERS = 50
 MAX_GROUPS = 200
