@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from reviewqueue.models import Case, Queue
 from routing.models import SCORE_TYPE, Run
 from routing.policy import ALLOW, TIERS, Policy
 from routing.priority import ORDERS, flagged_priorities, priority
@@ -53,3 +54,7 @@ def priorities_of(run: Run, scores: NDArray[np.float64]) -> dict[str, list[float
         for order, column in values.items():
             column[missing] = np.maximum(column[missing], medians[order])
     return {order: column.tolist() for order, column in values.items()}
+
+
+def priority_in(queue: Queue, case: Case) -> float:
+    return getattr(case, queue.order) if queue.order in SCORED_ORDERS else 0

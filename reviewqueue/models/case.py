@@ -2,9 +2,9 @@ import json
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from accounts.models import User
+from reviewqueue.models.lease import Leased
 from reviewqueue.models.queue import Queue
 from routing.models import Item
 
@@ -21,7 +21,7 @@ BY_PRIORITY = ["-priority", "arrived_at", "item"]
 BY_ARRIVAL = ["arrived_at", "-priority", "item"]
 
 
-class Case(models.Model):
+class Case(Leased):
     """A flagged item that needs a person.
 
     A second review opens the same case again, so that nothing tells it from a first one.
@@ -33,7 +33,7 @@ class Case(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     key = models.BigIntegerField(help_text="The item's key, by which it is withheld.")
     text_key = models.BigIntegerField(null=True, db_index=True, help_text="A hash, to find duplicates.")
-    author_key = models.BigIntegerField(null=True, db_index=True, help_text="A hash of the item's author.")
+    author_key = models.BigIntegerField(null=True, help_text="A hash of the item's author.")
     topics = models.TextField(help_text="The labels it was flagged for, as a JSON list.")
     high_priority = models.BooleanField()
     expected_harm = models.FloatField()
@@ -43,16 +43,16 @@ class Case(models.Model):
     arrived_at = models.DateTimeField(db_index=True)
     overdue_announced = models.BooleanField(default=False)
 
-    holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     lease = models.CharField(max_length=32, blank=True, help_text="Names one spell of holding the case.")
-    claimed_at = models.DateTimeField(null=True)
-    lease_until = models.DateTimeField(null=True)
     reopened = models.BooleanField(default=False, help_text="Something on it has been undone.")
 
     decision = models.ForeignKey(
         "Decision", models.PROTECT, null=True, related_name="+", db_index=False, help_text="The one in force."
     )
     decided_at = models.DateTimeField(null=True, help_text="When its wait ended. An undo clears it.")
+    drawn = models.BooleanField(
+        default=False, help_text="It has at some time been drawn for a second review."
+    )
     review_of = models.ForeignKey(
         "Decision",
         models.PROTECT,
@@ -61,6 +61,9 @@ class Case(models.Model):
         db_index=False,
         help_text="The decision that was drawn for a second review.",
     )
+
+    # Set by the queries in picking.py.
+    withheld: bool
 
     class Meta:
         constraints = [
@@ -71,6 +74,11 @@ class Case(models.Model):
             )
         ]
         indexes = [
+            models.Index(
+                fields=["author_key", "decided_at"],
+                condition=Q(author_key__isnull=False, decided_at__isnull=False),
+                name="decided_by_author",
+            ),
             models.Index(fields=["queue", "state", *BY_PRIORITY], name="case_by_priority"),
             models.Index(fields=["queue", *BY_ARRIVAL], condition=IS_OPEN, name="case_by_arrival"),
             # These two let a claim step over any number of cases that a person has opted out of.
@@ -84,6 +92,9 @@ class Case(models.Model):
                 name="high_priority_waiting",
             ),
             models.Index(
+                fields=["queue", "state"], condition=Q(review_of__isnull=False), name="case_reviewed"
+            ),
+            models.Index(
                 fields=["decided_at"], condition=Q(decided_at__isnull=False), name="case_by_decided_at"
             ),
         ]
@@ -93,12 +104,12 @@ class Case(models.Model):
         return json.loads(self.topics)
 
     @property
-    def is_held(self) -> bool:
-        return self.lease_until is not None and self.lease_until > timezone.now()
+    def awaits_second_review(self) -> bool:
+        return self.state == State.OPEN and self.decision_id is not None
 
 
 class Bar(models.Model):
-    """A case is not served to this person: they skipped it, or know a decision that is under review."""
+    """This person skipped the case, or knows its first decision and so cannot give its second review."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="bars", db_index=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="+")

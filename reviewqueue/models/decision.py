@@ -3,6 +3,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from reviewqueue.models.case import Case
+from reviewqueue.models.lease import Leased
 from reviewqueue.models.queue import Queue
 
 
@@ -40,6 +41,7 @@ class Decision(models.Model):
     at = models.DateTimeField(default=timezone.now, db_index=True)
     action = models.CharField(max_length=10, choices=Action)
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.FIRST)
+    was_escalated = models.BooleanField(default=False, help_text="An undo sends the case back to the leads.")
     labels = models.JSONField(default=list)
     note = models.TextField(blank=True)
     moved_to = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -61,13 +63,10 @@ class Decision(models.Model):
         indexes = [models.Index(fields=["by", "queue", "id"], name="decision_by_person")]
 
 
-class Appeal(models.Model):
+class Appeal(Leased):
     case = models.ForeignKey(Case, models.PROTECT, related_name="appeals")
     against = models.OneToOneField(Decision, models.PROTECT, related_name="appeal")
     reason = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
-    holder = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    claimed_at = models.DateTimeField(null=True)
-    lease_until = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True, db_index=True)
     ruling = models.OneToOneField(Decision, models.PROTECT, null=True, related_name="+")

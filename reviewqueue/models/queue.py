@@ -1,26 +1,40 @@
 from datetime import timedelta
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
 from accounts.models import User
 from routing.models import Run
-from routing.priority import EXPECTED_HARM
+from routing.priority import EXPECTED_HARM, ORDERS
+
+MINUTES_A_YEAR = 525_600
+
+
+def between(low: float, high: float) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
 
 
 class Queue(models.Model):
     name = models.CharField(max_length=80, unique=True)
     open_to_all = models.BooleanField(default=True, help_text="Otherwise only its members and leads work it.")
     members = models.ManyToManyField(User, related_name="queues")
-    tiers = models.JSONField(default=list, help_text="The tiers it takes. Empty for all.")
+    tiers = models.JSONField(default=list, blank=True, help_text="The tiers it takes. Empty for all.")
     labels = models.JSONField(
-        default=list, help_text="It takes items flagged for any of these. Empty for all."
+        default=list, blank=True, help_text="It takes items flagged for any of these. Empty for all."
     )
-    order = models.CharField(max_length=20, default=EXPECTED_HARM)
-    lease_seconds = models.PositiveIntegerField(default=600)
-    target_wait_minutes = models.PositiveIntegerField(default=60)
-    max_wait_minutes = models.PositiveIntegerField(null=True, help_text="An older case goes to the front.")
-    second_review_share = models.FloatField(default=0)
+    order = models.CharField(
+        max_length=20, choices=[(order, order) for order in ORDERS], default=EXPECTED_HARM
+    )
+    lease_seconds = models.PositiveIntegerField(default=600, validators=between(1, 86_400))
+    target_wait_minutes = models.PositiveIntegerField(default=60, validators=between(1, MINUTES_A_YEAR))
+    max_wait_minutes = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=between(1, MINUTES_A_YEAR),
+        help_text="An older case goes to the front.",
+    )
+    second_review_share = models.FloatField(default=0, validators=between(0, 1))
     guideline = models.CharField(max_length=80, blank=True, help_text="Empty for each run's built-in one.")
     created_at = models.DateTimeField(default=timezone.now)
 

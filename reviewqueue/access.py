@@ -1,0 +1,59 @@
+"""Who may work which queue, and see which case."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from accounts.errors import Forbidden, NotFound
+from accounts.models import Role, User
+from accounts.names import find_named
+from annotation.blindness import withheld_keys
+from reviewqueue.models import Case, Queue
+
+STAFF = (Role.MODERATOR, Role.LEAD)
+MAX_NUMBER = 2**63 - 1
+
+
+def find_queue(name: str) -> Queue:
+    return find_named(Queue.objects.all(), name, "queue")
+
+
+def queues_of(user: User) -> QuerySet[Queue]:
+    if user.has_role(Role.LEAD):
+        return Queue.objects.all()
+    return Queue.objects.filter(Q(open_to_all=True) | Q(pk__in=user.queues.all()))
+
+
+def require_member(queue: Queue, user: User) -> None:
+    if not (queue.open_to_all or user.has_role(Role.LEAD) or queue.members.filter(pk=user.pk).exists()):
+        raise Forbidden(f"You are not a member of the queue {queue.name}. A lead can add you.")
+
+
+def reviews_blind(user: User) -> bool:
+    """Any further role could look the first decision up: in the search, a report or the feed."""
+    return set(user.roles) <= {Role.MODERATOR, Role.ANNOTATOR}
+
+
+def is_withheld(viewer: User | None, key: str = "key") -> Exists:
+    return Exists(withheld_keys(viewer).filter(key=OuterRef(key)))
+
+
+def visible_cases(viewer: User) -> QuerySet[Case]:
+    cases = Case.objects.filter(~is_withheld(viewer))
+    return cases if viewer.has_role(Role.LEAD) else cases.filter(queue__in=queues_of(viewer))
+
+
+def no_such_case(number: int) -> NotFound:
+    return NotFound(f"There is no case {number} that you can see.")
+
+
+def find_case(number: int, viewer: User) -> Case:
+    if (case := visible_cases(viewer).filter(pk=number).first()) is None:
+        raise no_such_case(number)
+    return case
+
+
+def lock_case(number: int, viewer: User) -> Case:
+    """In whichever queue it is: the caller decides who may change it."""
+    cases = Case.objects.filter(~is_withheld(viewer)).select_for_update(no_key=True)
+    if (case := cases.filter(pk=number).first()) is None:
+        raise no_such_case(number)
+    return case

@@ -1,0 +1,56 @@
+"""Adding a step to a case's history, and putting a decision in force. The caller has locked the case."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from accounts.errors import Problem
+from accounts.models import User
+from reviewqueue.models import Action, Case, Decision, State
+from reviewqueue.outbox.events import Kind, emit
+from routing.policy import Policy
+
+MAX_NOTE = 2_000
+
+
+def checked_labels(policy: Policy, action: str, labels: Sequence[str]) -> list[str]:
+    if labels and action != Action.REMOVE:
+        raise Problem("Only a removal has labels.")
+    if unknown := set(labels) - set(policy.labels):
+        raise Problem(f"There is no label {min(unknown)[:100]!r}. Choose from {', '.join(policy.labels)}.")
+    return [label for label in policy.labels if label in labels]
+
+
+def add_step(case: Case, by: User, action: str, labels: Sequence[str] = (), **fields: Any) -> Decision:
+    if labels or action == Action.REMOVE:
+        policy = case.item.run.policy
+        labels = checked_labels(policy, action, labels)
+        # A removal without labels broke some rule, so it weighs as much as the lightest.
+        harm = max((policy.labels[label].weight for label in labels), default=min(policy.weights))
+        fields |= {"harm": harm, "high_risk": harm >= policy.high_risk_weight}
+    return Decision.objects.create(
+        case=case,
+        queue_id=case.queue_id,
+        by=by,
+        action=action,
+        labels=list(labels),
+        was_escalated=case.state == State.ESCALATED,
+        **fields,
+    )
+
+
+def announce(kind: Kind, case: Case, **detail: Any) -> None:
+    emit(kind, case=case.pk, item=case.item_id, queue=case.queue.name, **detail)
+
+
+def put_in_force(case: Case, decision: Decision, kind: Kind = Kind.DECIDED, **detail: Any) -> dict[str, Any]:
+    """Tell the platform, and return the fields to write to the case."""
+    announce(
+        kind,
+        case,
+        decision=decision.pk,
+        action=decision.action,
+        labels=decision.labels,
+        replaces=case.decision_id,
+        **detail,
+    )
+    return {"decision": decision, "decided_at": case.decided_at or decision.at}
