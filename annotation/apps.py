@@ -7,5 +7,4 @@ class AnnotationConfig(AppConfig):
     name = "annotation"
 
     def ready(self) -> None:
-        # Connects the receiver that releases leases when someone's access ends.
-        import_module("annotation.members")
+        import_module("annotation.receivers")

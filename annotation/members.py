@@ -1,18 +1,15 @@
 """Adding a study's annotators, withdrawing them and letting them back in."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django.db import transaction
-from django.dispatch import receiver
 from django.utils import timezone
 
 from accounts import audit
 from accounts.errors import Conflict, NotFound, Problem
 from accounts.models import Role, User
-from accounts.people import access_ended
 from annotation.blindness import require_sight
-from annotation.models import Member, Study, Task
+from annotation.models import Member, Study
 from annotation.settling import settle_all
 from annotation.studies import lock_open
 
@@ -68,9 +65,3 @@ def admit(study: Study, user: User, *, by: User | None) -> None:
     member.save(update_fields=["withdrawn_at", "qualified"])
     settle_all(study)
     audit.record(by, "study.annotator_admitted", study.name, annotator=user.username)
-
-
-@receiver(access_ended)
-def release_leases(user: User, **_: Any) -> None:
-    if not (user.is_active and user.has_role(Role.ANNOTATOR)):
-        Task.objects.filter(member__user=user, expires_at__isnull=False).update(expires_at=timezone.now())

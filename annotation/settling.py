@@ -13,7 +13,7 @@ def tally_without(study: Study, unit: Unit, task_id: int) -> Tally:
 
 
 def settle(study: Study, unit: Unit, tally: Tally) -> None:
-    before, unit.wanted = unit.wanted, tally.needs()[1]
+    before, unit.wanted = unit.wanted, 0 if unit.exhausted else tally.needs()[1]
     if unit.wanted != before:
         unit.save(update_fields=["wanted"])
     if change := bool(unit.wanted) - bool(before):
@@ -29,7 +29,7 @@ def settle(study: Study, unit: Unit, tally: Tally) -> None:
 def settle_all(study: Study) -> None:
     """After a change to many labels at once."""
     before = dict(study.units.values_list("pk", "wanted"))
-    after = {outcome.unit_id: outcome.needs()[1] for outcome in outcomes(study)}
+    after = {each.unit_id: 0 if each.exhausted else each.needs()[1] for each in outcomes(study)}
     changed = defaultdict(list)
     for pk, wanted in after.items():
         if wanted != before[pk]:

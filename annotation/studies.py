@@ -56,25 +56,28 @@ def add_units(study: Study, drawn: Sequence[tuple[int, Stratum]], *, wave: int =
     for start in range(0, len(drawn), BATCH):
         batch = drawn[start : start + BATCH]
         rows = study.run.items.filter(position__in=[int(position) for position, _ in batch])
-        items = {position: (pk, key) for position, pk, key in rows.values_list("position", "pk", "key")}
+        items = {
+            row.position: row for row in rows.values_list("position", "pk", "key", "erased_at", named=True)
+        }
         units = Unit.objects.bulk_create(
             Unit(
                 study=study,
-                item_id=items[position][0],
-                key=items[position][1],
+                item_id=items[position].pk,
+                key=items[position].key,
                 stratum=stratum,
                 wave=wave,
                 order=order,
-                wanted=study.raters,
+                wanted=0 if items[position].erased_at else study.raters,
+                exhausted=bool(items[position].erased_at),
             )
             for order, (position, stratum) in enumerate(batch, study.size + start)
         )
+        study.unfinished += sum(not unit.exhausted for unit in units)
         Withheld.objects.bulk_create(
             [Withheld(study=study, key=unit.key) for unit in units], ignore_conflicts=True
         )
     check_enough_annotators(study, study.units.filter(order__gte=study.size))
     study.size += len(drawn)
-    study.unfinished += len(drawn)
     study.save(update_fields=["size", "unfinished"])
     study.members.update(at_most=0)
 

@@ -21,7 +21,7 @@ class Study(models.Model):
     goal = models.CharField(max_length=30, blank=True)
     pilot = models.ForeignKey("self", models.PROTECT, null=True, help_text="It set the allocation.")
     lease_seconds = models.PositiveIntegerField(default=600)
-    pass_mark = models.FloatField(default=0.8, help_text="The share of the qualification round to get right.")
+    pass_percent = models.PositiveSmallIntegerField(default=80, help_text="Of the qualification round.")
     gold_every = models.PositiveSmallIntegerField(default=10, help_text="One task in this many is gold.")
     # Kept in step under the study's lock, so that serving never has to count.
     size = models.PositiveIntegerField(default=0, help_text="Its units.")
@@ -57,6 +57,9 @@ class Stratum(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="strata")
     kind = models.CharField(max_length=40)
     identity = models.BooleanField()
+    assumed = models.BooleanField(
+        default=False, help_text="Left out on purpose, so its reference labels are taken as right."
+    )
     population = models.PositiveIntegerField()
 
     class Meta:
@@ -70,14 +73,14 @@ class Unit(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="units")
     item = models.ForeignKey(Item, models.PROTECT, related_name="+")
-    key = models.BigIntegerField(help_text="The item's key.")
+    key = models.BigIntegerField(db_index=True, help_text="The item's key.")
     stratum = models.ForeignKey(Stratum, models.CASCADE, related_name="units")
     wave = models.PositiveSmallIntegerField(default=1)
     order = models.PositiveIntegerField(
         help_text="Its place in the seeded shuffle in which items are served."
     )
     wanted = models.PositiveSmallIntegerField(default=0, help_text="Labels it still needs, held or not.")
-    exhausted = models.BooleanField(default=False, help_text="The study closed with nobody left to label it.")
+    exhausted = models.BooleanField(default=False, help_text="Erased, or closed with nobody left to ask.")
 
     class Meta:
         indexes = [

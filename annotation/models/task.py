@@ -6,7 +6,12 @@ from django.utils import timezone
 from accounts.models import User
 from annotation.models.guideline import Guideline
 from annotation.models.study import Member, Study, Unit
+from annotation.questions import Answers
 from routing.models import Item
+
+
+def text_of(item: Item) -> str:
+    return "(erased)" if item.erased_at else item.text
 
 
 class Kind(models.TextChoices):
@@ -32,7 +37,10 @@ class Gold(models.Model):
 
     @property
     def text(self) -> str:
-        return self.item.text if self.item else self.written
+        return text_of(self.item) if self.item else self.written
+
+    def is_met_by(self, answers: Answers) -> bool:
+        return all(answers.get(question) == option for question, option in self.answers.items())
 
 
 def new_token() -> str:
@@ -47,7 +55,7 @@ class Task(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="tasks", db_index=False)
     member = models.ForeignKey(Member, models.CASCADE, related_name="tasks", db_index=False)
     unit = models.ForeignKey(Unit, models.CASCADE, null=True, related_name="tasks")
-    gold = models.ForeignKey(Gold, models.CASCADE, null=True, related_name="tasks", db_index=False)
+    gold = models.ForeignKey(Gold, models.CASCADE, null=True, related_name="tasks")
     key = models.BigIntegerField()
     kind = models.CharField(max_length=20, choices=Kind)
     guideline = models.ForeignKey(Guideline, models.PROTECT, related_name="+", db_index=False)
@@ -67,9 +75,12 @@ class Task(models.Model):
         ]
 
     @property
-    def item(self) -> Item | None:
+    def content(self) -> tuple[str, str]:
+        """The text and its context: all that an annotator may know of the item."""
         source = self.unit or self.gold
-        return source.item if source else None
+        if source and source.item:
+            return text_of(source.item), source.item.context
+        return (self.gold.written if self.gold else ""), ""
 
 
 class EarlierLabel(models.Model):

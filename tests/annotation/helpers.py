@@ -60,6 +60,7 @@ def label_by_script(study, script):
                     key=unit.key,
                     kind=Kind.TIE_BREAK if study.tie_break and rater >= 2 else Kind.INDEPENDENT,
                     guideline=study.guideline,
+                    served_at=timezone.now(),
                     answered_at=timezone.now(),
                     answers={}
                     if entry is None

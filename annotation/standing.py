@@ -1,0 +1,94 @@
+"""Where an annotator stands in a study, in words that are safe to show them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from django.utils import timezone
+
+from accounts.models import User
+from accounts.names import NAME
+from annotation.eligibility import gold_for, member_of, units_for
+from annotation.models import Member, Study
+from annotation.qualification import has_passed, marks_of
+from annotation.serving import held_by_others, leases_in
+
+State = Literal[
+    "ready", "held_by_others", "your_part_done", "finished", "not_qualified", "withdrawn", "closed"
+]
+
+MESSAGES: dict[State, tuple[str, str]] = {
+    "ready": ("Ready", "There are items for you to label."),
+    "held_by_others": (
+        "The rest is held by others",
+        "Other annotators have the remaining items open. Any that they leave come back, so look again later.",
+    ),
+    "your_part_done": (
+        "You have done your part",
+        "The remaining items need other annotators. A few may still come to you before the study closes.",
+    ),
+    "finished": ("Finished", "Every item has its labels. Thank you."),
+    "not_qualified": (
+        "You did not reach the pass mark",
+        "Read the guideline again and talk to your lead, who can let you in.",
+    ),
+    "withdrawn": ("You are no longer labelling here", "A lead has withdrawn you from this study."),
+    "closed": ("This study is closed", "It takes no more labels. Thank you."),
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    study: str
+    state: State
+    title: str
+    message: str
+    labelled: int
+    acknowledged: bool
+
+
+def find_member(study_name: str, user: User) -> Member:
+    named = Study.objects.select_related("guideline").filter(
+        name=study_name if NAME.fullmatch(study_name) else ""
+    )
+    return member_of(named.first(), user)
+
+
+def memberships(user: User) -> list[Member]:
+    """Open studies first, then the newest."""
+    members = user.memberships.filter(imported=False).select_related("study").order_by("-study")
+    return sorted(members, key=lambda member: not member.study.is_open)
+
+
+def state_of(member: Member) -> State:
+    study = member.study
+    if not study.is_open:
+        return "closed"
+    if member.withdrawn_at:
+        return "withdrawn"
+    leases = leases_in(study)
+    if any(holder == member.pk and until and until > timezone.now() for _, holder, _, until in leases):
+        return "ready"
+    if member.qualified is None and gold_for(member, qualification=True).exists():
+        return "ready"
+    if not (has_passed(member) if member.qualified is None else member.qualified):
+        return "not_qualified"
+    held = held_by_others(leases, member)
+    if candidates := list(units_for(member)[: len(held) + 1]):
+        return "ready" if any(unit.wanted > held[unit.pk] for unit in candidates) else "held_by_others"
+    return "your_part_done" if study.unfinished else "finished"
+
+
+def standing_of(member: Member) -> Standing:
+    state = state_of(member)
+    return Standing(member.study.name, state, *MESSAGES[state], member.done, bool(member.acknowledged_at))
+
+
+def qualification_progress(member: Member) -> tuple[int, int]:
+    answered = len(marks_of(member))
+    return answered, answered + gold_for(member, qualification=True).count()
+
+
+def acknowledge(member: Member) -> None:
+    if not member.acknowledged_at:
+        member.acknowledged_at = timezone.now()
+        member.save(update_fields=["acknowledged_at"])
