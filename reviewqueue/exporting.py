@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from django.db.models import Count, Q, TextField
 from django.db.models.functions import Cast
+from django.http import StreamingHttpResponse
 
 from accounts.models import User
 from annotation.blindness import withheld_keys
+from routing.files.writing import download
 from routing.importing.fields import REFERENCE, SCORE
 from routing.models import SCORE_TYPE, Run
 
@@ -71,3 +73,7 @@ def run_table(run: Run, viewer: User | None) -> tuple[dict[str, type], Iterator[
                 yield [*plain, *numbers, *map(VERDICTS.get, reference), tier, identity, lexicon]
 
     return columns, rows()
+
+
+def run_download(run: Run, suffix: str, viewer: User) -> StreamingHttpResponse:
+    return download(f"{run.name}.{suffix}", *run_table(run, viewer), reversible=True)

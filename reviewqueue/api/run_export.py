@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+
+from accounts.access import READERS
+from accounts.api import Endpoint
+from reviewqueue.exporting import run_download
+from routing.files.writing import CONTENT_TYPES, FORMATS
+from routing.runs import find_run
+
+
+class RunExport(Endpoint):
+    roles = READERS
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        return super().perform_content_negotiation(request, force=True)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("suffix", str, "path", enum=FORMATS)],
+        responses={(200, kind.partition(";")[0]): OpenApiTypes.BINARY for kind in CONTENT_TYPES.values()},
+    )
+    def get(self, request: Request, run: str, suffix: str) -> HttpResponseBase:
+        """The run's items as a file that can be imported again."""
+        return run_download(find_run(run), suffix, self.user)
+
+
+urlpatterns = [path("runs/<str:run>/export.<str:suffix>", RunExport.as_view(), name="api-run-export")]
