@@ -62,13 +62,13 @@ class OperationsReport(Report):
         if not self.backlog.cases:
             return Text(f"{text} None is waiting.", "answer")
         verb = "is" if self.backlog.cases == 1 else "are"
-        text += f" {self.backlog.cases:,} {verb} still waiting, the oldest for {duration(self.backlog.oldest_age)}."
-        return Text(text, "answer")
+        oldest = duration(self.backlog.oldest_age)
+        return Text(f"{text} {self.backlog.cases:,} {verb} still waiting, the oldest for {oldest}.", "answer")
 
     def parts(self) -> Iterator[Part]:
         if not (self.decisions or self.backlog.cases):
             yield Text(
-                "No case waited in this period. Choose a longer one, or send a run's flagged items to a queue.",
+                "No case waited in this period. Choose a longer one, or send a run's items to a queue.",
                 "empty",
                 link=("Go to the runs", "/runs/"),
             )
@@ -86,7 +86,7 @@ class OperationsReport(Report):
         if self.within_target.value is not None:
             met = self.within_target
             yield Text(
-                f"{percent_estimate(met)} of cases met their queue's target wait: {met.k:,.0f} of {met.n:,.0f}. "
+                f"{percent_estimate(met)} of cases met the target wait: {met.k:,.0f} of {met.n:,.0f}. "
                 "Those still waiting past it count as missed."
             )
         yield wait_chart(self.series, self.end)
@@ -160,9 +160,10 @@ class OperationsReport(Report):
 
     def footnotes(self) -> Iterator[Text]:
         yield Text(
-            "A violation is a removal that still stands, and its harm is the weight of its heaviest label in its "
-            "run's policy. Reviewer-hours are the time that cases were in hand, with skips, second reviews and "
-            "appeals. The model's cost includes the items that it allowed. Brackets hold 95% intervals.",
+            "A violation is a removal that still stands, and its harm is the weight of its heaviest "
+            "label in its run's policy. Reviewer-hours are the time that cases were in hand, with skips, "
+            "second reviews and appeals. The model's cost includes the items that it allowed. "
+            "Brackets hold 95% intervals.",
             "help",
         )
 
