@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
+from reviewqueue.undoing import undo
 
 from reviewqueue.models import Case
 from reviewqueue.outbox import positions
@@ -11,12 +12,12 @@ from reviewqueue.outbox.events import Kind, emit
 from reviewqueue.outbox.feed import read_feed
 from reviewqueue.outbox.models import Event
 from reviewqueue.outbox.overdue import announce_overdue
-from reviewqueue.undoing import undo
 from routing.erasing import erase_items
 from routing.models import Item, Run
 from tests.annotation.helpers import study_of
 from tests.helpers import api_of, make_user
-from tests.reviewqueue.helpers import decide_next, in_threads
+from tests.reviewqueue.helpers import decide_next
+from tests.threads import in_threads
 
 
 @pytest.fixture
