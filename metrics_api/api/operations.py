@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from metrics_api.operations.records import PERIODS
-from metrics_api.operations.report import HOURLY_COST, MAX_PRICE, OperationsReport, operations_report
+from metrics_api.operations.report import HOURLY_RATE, MAX_PRICE, OperationsReport, operations_report
 from metrics_api.presenting.endpoints import ReportEndpoint, report_schema
 
 
@@ -21,9 +21,12 @@ class OperationsQuery(serializers.Serializer):
         validators=[MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC))],
         help_text="When the period ends. Without it, now.",
     )
-    hourly_cost = serializers.FloatField(min_value=0, max_value=MAX_PRICE, default=HOURLY_COST)
+    hourly_rate = serializers.FloatField(min_value=0, max_value=MAX_PRICE, default=HOURLY_RATE)
     call_price = serializers.FloatField(
         min_value=0, max_value=MAX_PRICE, required=False, help_text="For items that record no cost."
+    )
+    post_price = serializers.FloatField(
+        min_value=0, max_value=MAX_PRICE, default=0, help_text="Post-processing, for each call."
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ class OperationsStep:
 
 @dataclass(frozen=True)
 class QueueSpending:
-    hourly_cost: float
+    hourly_rate: float
     reviewer_hours: float
     people: float
     model: float
@@ -139,18 +140,17 @@ def harm_per_hour(worked: pd.DataFrame) -> Estimate:
 
 
 def spending(
-    worked: pd.DataFrame, removal_rate: Estimate, hourly_cost: float, price: float | None
+    worked: pd.DataFrame, removal_rate: Estimate, hourly_rate: float, **prices: Any
 ) -> QueueSpending:
     runs = Run.objects.filter(pk__in=[int(number) for number in worked["run"].dropna().unique()])
-    model = (
-        worked["run"].map({run.pk: model_cost_per_case(run, price) for run in runs}).fillna(0).to_numpy(float)
-    )
+    by_run = {run.pk: model_cost_per_case(run, **prices) for run in runs}
+    model = worked["run"].map(by_run).fillna(0).to_numpy(float)
     hours = worked["seconds"].to_numpy(float) / 3600
-    costs = model + hours * hourly_cost
+    costs = model + hours * hourly_rate
     return QueueSpending(
-        hourly_cost=hourly_cost,
+        hourly_rate=hourly_rate,
         reviewer_hours=float(hours.sum()),
-        people=float(hours.sum() * hourly_cost),
+        people=float(hours.sum() * hourly_rate),
         model=float(model.sum()),
         per_case=tails(costs),
         per_violation=cost_per_success(

@@ -106,13 +106,12 @@ def sums_of(run: Run, created_at: datetime, start: int, stop: int) -> tuple[floa
     return sums["spent"], sums["priced"], sums["unpriced"], sums["flagged"]
 
 
-def model_cost_per_case(run: Run, price: float | None) -> float:
+def model_cost_per_case(run: Run, *, call_price: float | None, post_price: float) -> float:
     """The model's cost for all of a run's items, the allowed ones too, shared among its flagged ones."""
     blocks = [
         sums_of(run, run.created_at, start, min(start + ITEMS_PER_SUM, run.item_count))
         for start in range(0, run.item_count, ITEMS_PER_SUM)
     ]
     spent, priced, unpriced, flagged = np.sum(blocks, axis=0, dtype=float)
-    return float(
-        call_costs(np.array([priced, unpriced]), np.array([spent, np.nan]), price=price).sum() / flagged
-    )
+    calls = call_costs(np.array([priced, unpriced]), np.array([spent, np.nan]), price=call_price)
+    return float((calls.sum() + post_price * (priced + unpriced)) / flagged)

@@ -19,7 +19,7 @@ from metrics_api.presenting.parts import Part, Report, Text
 from metrics_api.presenting.tables import Cell, Table
 from reviewqueue.models import Queue
 
-HOURLY_COST = 30.0
+HOURLY_RATE = 30.0
 MAX_PRICE = 10**9
 
 
@@ -133,7 +133,7 @@ class OperationsReport(Report):
         if spent.per_violation.value is not None:
             yield Text(
                 f"Each of the {counted(int(rate.k or 0), 'confirmed violation')} cost "
-                f"{estimate(spent.per_violation)}, with people's time at {spent.hourly_cost:g} an hour."
+                f"{estimate(spent.per_violation)}, with people's time at {spent.hourly_rate:g} an hour."
             )
         yield Table(
             "effort",
@@ -173,8 +173,9 @@ def operations_report(
     queue: str = "",
     period: str = "day",
     until: datetime | None = None,
-    hourly_cost: float = HOURLY_COST,
+    hourly_rate: float = HOURLY_RATE,
     call_price: float | None = None,
+    post_price: float = 0,
 ) -> OperationsReport:
     queues = [find_named(Queue.objects.all(), queue, "queue")] if queue else list(Queue.objects.all())
     window = Period.ending(min(until or timezone.now(), timezone.now()), period)
@@ -197,6 +198,8 @@ def operations_report(
         handling_time=figures.durations(steps["seconds"][steps["verdict"]].to_numpy(), np.empty(0)),
         removal_rate=removal_rate,
         harm_per_reviewer_hour=figures.harm_per_hour(worked),
-        spending=figures.spending(worked, removal_rate, hourly_cost, call_price),
+        spending=figures.spending(
+            worked, removal_rate, hourly_rate, call_price=call_price, post_price=post_price
+        ),
         series=figures.series(cases, window),
     )

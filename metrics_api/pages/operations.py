@@ -7,7 +7,7 @@ from django.urls import path
 
 from accounts.access import READERS, Request, page
 from metrics_api.operations.records import PERIODS
-from metrics_api.operations.report import HOURLY_COST, MAX_PRICE, operations_report
+from metrics_api.operations.report import HOURLY_RATE, MAX_PRICE, operations_report
 from metrics_api.presenting.pages import show
 from reviewqueue.models import Queue
 
@@ -21,7 +21,7 @@ def queue_choices() -> list[tuple[str, str]]:
 class OperationsForm(forms.Form):
     queue = forms.ChoiceField(choices=queue_choices, required=False)
     period = forms.ChoiceField(choices=[(name, f"Last {name}") for name in PERIODS])
-    hourly_cost = forms.FloatField(label="Cost of an hour", min_value=0, max_value=MAX_PRICE)
+    hourly_rate = forms.FloatField(label="Cost of an hour", min_value=0, max_value=MAX_PRICE)
     call_price = forms.FloatField(
         label="Price of a model call",
         min_value=0,
@@ -29,11 +29,13 @@ class OperationsForm(forms.Form):
         required=False,
         widget=forms.NumberInput(attrs={"title": "For items that record no cost."}),
     )
+    post_price = forms.FloatField(label="Post-processing a call", min_value=0, max_value=MAX_PRICE)
 
 
 @page(*READERS)
 def operations(request: Request) -> HttpResponseBase:
-    form = OperationsForm({"period": "day", "hourly_cost": f"{HOURLY_COST:g}", **request.GET.dict()})
+    defaults = {"period": "day", "hourly_rate": f"{HOURLY_RATE:g}", "post_price": "0"}
+    form = OperationsForm({**defaults, **request.GET.dict()})
     if not form.is_valid():
         return render(request, TEMPLATE, {"form": form}, status=400)
     return show(request, operations_report(**form.cleaned_data), "operations", TEMPLATE, form=form)

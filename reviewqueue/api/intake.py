@@ -1,7 +1,6 @@
 """Creating a live run, and sending items to a run."""
 
 import json
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -16,16 +15,23 @@ from accounts.api import Endpoint, Reply, respond
 from accounts.errors import Problem
 from accounts.models import Role
 from reviewqueue.intake import MAX_BATCH_ITEMS, Receipt, create_live_run, receive_items
-from routing.files.limits import MAX_GROUPS, MAX_ID_LENGTH, MAX_NAME_LENGTH, MAX_TEXT_LENGTH, MB, size_text
+from routing.files.cells import UNSTORABLE
+from routing.files.limits import (
+    MAX_DETAIL_LENGTH,
+    MAX_GROUPS,
+    MAX_ID_LENGTH,
+    MAX_NAME_LENGTH,
+    MAX_TEXT_LENGTH,
+    MB,
+    size_text,
+)
 from routing.policy import MAX_LABELS, parse_policy
 from routing.runs import find_run
 
 MAX_BATCH_BYTES = 10 * MB
 MAX_METADATA_LENGTH = 16_000
 MAX_METADATA_DEPTH = 20
-MAX_URL_LENGTH = 8000
 MAX_AMOUNT = 10**9
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class TooLarge(Problem):
@@ -67,8 +73,8 @@ class ItemInput(serializers.Serializer):
         required=False, help_text="Any JSON. It comes back in the item's events."
     )
     context = optional_text(MAX_TEXT_LENGTH)
-    author = optional_text(MAX_ID_LENGTH)
-    url = optional_text(MAX_URL_LENGTH)
+    author = optional_text(MAX_DETAIL_LENGTH)
+    url = optional_text(MAX_DETAIL_LENGTH)
     identity = serializers.ListField(
         child=serializers.CharField(max_length=MAX_NAME_LENGTH),
         max_length=MAX_GROUPS,
@@ -79,7 +85,7 @@ class ItemInput(serializers.Serializer):
     cost = serializers.FloatField(min_value=0, max_value=MAX_AMOUNT, required=False)
     attempts = serializers.IntegerField(min_value=1, max_value=MAX_AMOUNT, required=False)
     latency_ms = serializers.FloatField(min_value=0, max_value=MAX_AMOUNT, required=False)
-    failure = optional_text(MAX_ID_LENGTH, help_text="Why the model gave no score.")
+    failure = optional_text(MAX_DETAIL_LENGTH, help_text="Why the model gave no score.")
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping):

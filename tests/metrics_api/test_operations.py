@@ -18,7 +18,17 @@ NINE = datetime(2030, 1, 1, 9, tzinfo=UTC)
 @pytest.fixture
 def at(monkeypatch):
     """Sets the clock to so many minutes past nine."""
-    return lambda minutes: monkeypatch.setattr(timezone, "now", lambda: NINE + timedelta(minutes=minutes))
+
+    class Clock(datetime):
+        minutes = 0
+
+        @classmethod
+        def now(cls, tz):
+            return NINE + timedelta(minutes=cls.minutes)
+
+    # Patching `timezone.now` would miss the models' defaults, which hold the function itself.
+    monkeypatch.setattr(timezone, "datetime", Clock)
+    return lambda minutes: setattr(Clock, "minutes", minutes)
 
 
 @pytest.fixture
@@ -54,7 +64,7 @@ def morning(db, at):
 
 
 def test_a_worked_morning(morning):
-    report = operations_report(hourly_cost=20)
+    report = operations_report(hourly_rate=20)
     assert (report.arrivals, report.decisions) == (5, 3)
     assert vars(report.backlog) == {"cases": 2, "past_target": 1, "median_age": 600, "oldest_age": 7200}
     assert (report.high_priority_backlog.cases, report.high_priority_backlog.oldest_age) == (1, 600)
@@ -66,7 +76,7 @@ def test_a_worked_morning(morning):
     # Nine calls at 0.25 are shared among five cases, of which three are decided.
     assert (report.spending.people, report.spending.model) == pytest.approx((4, 1.35))
     assert report.spending.per_violation.value == pytest.approx(5.35 / 2)
-    assert operations_report(call_price=3).spending.model == pytest.approx(3)
+    assert operations_report(call_price=3, post_price=1).spending.model == pytest.approx(3 / 5 * (2 + 3 + 9))
 
 
 def test_the_series_adds_up_and_an_idle_step_has_no_wait(morning):
@@ -126,7 +136,7 @@ def test_the_page_and_the_api_give_the_report_its_charts_and_its_tables(morning)
     assert "Oldest still waiting" in browser.get("/operations/?svg=waits").text
     assert "Cases per 6 hours" in api.get("/api/v1/operations/?svg=flow&period=week").text
     assert b'"2030-01-01T09:00:00+00:00",4,2,2,120.0' in browser.get("/operations/?csv=series").getvalue()
-    assert browser.get("/operations/?hourly_cost=nan").status_code == 400
+    assert browser.get("/operations/?hourly_rate=nan").status_code == 400
     assert api.get("/api/v1/operations/?queue=absent").status_code == 404
     assert api.get("/api/v1/operations/?until=0001-01-02T00:00:00Z").status_code == 400
 
