@@ -34,7 +34,7 @@ def amount_cell(value: Estimate | float | None) -> Cell:
 
 def points(change: Estimate) -> str:
     """`+1.2 points [-0.3, +2.7]`"""
-    text = with_interval(change, lambda value: MISSING if value is None else f"{100 * value:+.1f}")
+    text = with_interval(change, lambda value: MISSING if value is None else f"{100 * value:+z.1f}")
     return text.replace(" ", " points ", 1)
 
 

@@ -105,7 +105,7 @@ class CompareReport(RunReport):
             if rate.difference.value is not None:
                 text += f" {name} changes by {points(rate.difference)}."
         if fixed or gained:
-            text += f" It fixes {decimal(fixed, 0)} false positives and gains {decimal(gained, 0)}."
+            text += f" The change fixes {decimal(fixed, 0)} false positives and gains {decimal(gained, 0)}."
         return text
 
     def parts(self) -> Iterator[Part]:

@@ -145,3 +145,7 @@ class CostOptions(Options):
 class CompareOptions(TierOptions):
     other = another_run("choose a run", label="Compare with")
     listed = serializers.IntegerField(min_value=0, max_value=5000, default=25, label="Items in each list")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = super().get_fields()
+        return {"other": fields.pop("other"), **fields}

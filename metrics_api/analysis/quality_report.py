@@ -236,8 +236,8 @@ class QualityReport(RunReport):
         rate = self.hierarchy_violation_rate
         yield Text(
             rate.reason
-            or f"{rate.k:,.0f} of {rate.n:,.0f} scored items, or {percent_estimate(rate, 2)}, have a label at 0.5 "
-            "or more whose implied label is under 0.5."
+            or f"{rate.k:,.0f} of {rate.n:,.0f} scored items, or {percent_estimate(rate, 2)}, have a label "
+            "at 0.5 or more whose implied label is under 0.5."
         )
 
     def draw_curves(self, figure: "Figure") -> None:
@@ -274,9 +274,9 @@ class QualityReport(RunReport):
                 if each.observed.low is not None and (start or each.mean_score < 0.9):
                     place = (each.mean_score, each.observed.high)
                     axes.annotate(
-                        f"{each.n:,}", place, (0, 3), textcoords="offset points", ha="center", size=8
+                        f"{each.n:,}", place, (2, 3), textcoords="offset points", ha="right", size=8
                     )
             axes.set(xlabel="Mean score in the bin", ylabel="Share that is true")
             axes.set_title("Scores above 0.9" if start else "All scores")
-            axes.margins(0.07, 0.1)
+            axes.margins(0.12, 0.1)
             axes.legend(loc="lower right")

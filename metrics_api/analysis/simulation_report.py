@@ -137,7 +137,8 @@ class SimulationReport(RunReport):
         if ours.staffing.reviewers and theirs.staffing.reviewers:
             text += (
                 f" To start 90% of high-risk items within {self.target_wait:g} minutes takes a team of "
-                f"{ours.staffing.reviewers} against {theirs.staffing.reviewers}."
+                f"{ours.staffing.reviewers} against {theirs.staffing.reviewers}, "
+                f"whatever else is left waiting."
             )
         return text
 
@@ -270,6 +271,11 @@ class SimulationReport(RunReport):
             for name, (title, _) in HEADLINES.items()
         }
         draw_by_order(figure, series, [str(load.rate) for load in loads], "Arrivals an hour")
+        # Under overload, fifo's wait is a hundred times the others'.
+        waits = figure.axes[0]
+        waits.set_yscale("symlog", linthresh=1, linscale=0.5)
+        waits.yaxis.set_major_formatter("{x:,g}")
+        waits.set(ylim=(0, 1.5 * max(1, waits.get_ylim()[1])), ylabel="High-risk wait p90 (min, log above 1)")
 
 
 def draw_by_order(

@@ -107,7 +107,7 @@ def search_rows(
                 for seed in thresholds.SEEDS
             ]
             together = [so_far | flags for so_far, flags in zip(together, repeats, strict=True)]
-            for group in (None, *groups):
+            for group in (None, *(() if found[tier][label].overall is None else groups)):
                 inside = [flags & groups[group] for flags in repeats] if group else repeats
                 held_out[Slice(tier, label, group, judge)] = thresholds.held_out_precision(
                     inside, verdicts[judge]

@@ -14,6 +14,7 @@ from metrics_api.analysis.plots import dot_chart
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table
 from metrics_api.reports.subject import RunReport
+from routing.policy import ANY
 
 TOGETHER = "all labels together"
 
@@ -33,6 +34,12 @@ class FoundThreshold(Reply):
     by_truth: Estimate | None = Field(
         description="Precision by the report's truth, if the search had another."
     )
+
+    @property
+    def title(self) -> str:
+        if self.group is None:
+            return self.label or TOGETHER
+        return f"{self.label} ({'any identity' if self.group == ANY else self.group})"
 
 
 class SearchEntry(Reply):
@@ -80,8 +87,7 @@ class SearchResult(SearchEntry):
             columns[f"On {self.separate}"] = "separate"
         if truth != self.chosen_on:
             columns[f"By {truth}"] = "by_truth"
-        names = [f"{row.label}, {row.group}" if row.group else row.label or TOGETHER for row in rows]
-        drawn = [(name, row) for name, row in zip(names, rows, strict=True) if row.n]
+        drawn = [(row.title, row) for row in rows if row.n]
         if drawn:
             series = {title: [getattr(row, field) for _, row in drawn] for title, field in columns.items()}
             title = f"Precision for {tier}, with 95% intervals. The line is the target"

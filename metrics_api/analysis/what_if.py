@@ -83,7 +83,8 @@ def rerouted(run: Run, frame: Frame, policy: Policy) -> Frame:
 
 def judged(subject: Subject, items: Mask) -> Judged:
     found = subject.truth.confusion(items)
-    return Judged(n=int(items.sum()), violating=found.tp, clean=found.fp, precision=found.precision)
+    precision = found.precision if items.any() else replace(found.precision, reason="There are none.")
+    return Judged(n=int(items.sum()), violating=found.tp, clean=found.fp, precision=precision)
 
 
 def rule_effects(subject: Subject, after: Frame, visible: Mask) -> Iterator[RuleEffect]:
