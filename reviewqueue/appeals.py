@@ -66,11 +66,9 @@ def claim_appeal(queue: Queue, user: User) -> Appeal | None:
     for candidates in (waiting.filter(holder=user), waiting):
         for appeal in candidates.iterator(20):
             about = {*appeal.case.flagged_for, *appeal.against.labels}
-            still_held = appeal.holder_id == user.pk and appeal.lease_until and appeal.lease_until > now
+            appeal.lease_until, started = now + queue.lease_time, appeal.claimed_at if appeal.is_held else now
             if opt_out.isdisjoint(about) and Appeal.objects.filter(free, pk=appeal.pk, outcome="").update(
-                holder=user,
-                claimed_at=appeal.claimed_at if still_held else now,
-                lease_until=now + queue.lease_time,
+                holder=user, claimed_at=started, lease_until=appeal.lease_until
             ):
                 record_handling(user, [appeal.case.key])
                 Bar.objects.get_or_create(case=appeal.case, user=user, skipped=False)

@@ -63,7 +63,7 @@ def fingerprint(text: str) -> int | None:
 
 def new_cases(run: Run, positions: range, queues: Sequence[Queue], now: datetime) -> list[dict[str, Any]]:
     """The fields of a case for each flagged item that has none yet and that one of the queues takes."""
-    items = list(
+    items: list[Any] = list(
         run.items.filter(position__gte=positions.start, position__lt=positions.stop, case=None)
         .exclude(tier=ALLOW)
         .order_by("position")

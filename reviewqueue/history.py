@@ -41,6 +41,14 @@ def open_case(number: int, viewer: User) -> tuple[Case, History]:
     return case, history_of(case, viewer)
 
 
+def handover(case: Case, holder: User) -> list[Decision]:
+    """What the next person needs to know of: moves, escalations, notes and any decision in force."""
+    history = history_of(case, holder)
+    undone = {step.previous_id for step in history.steps if step.action == Action.UNDO}
+    standing = (step for step in history.steps if step.pk not in undone)
+    return [step for step in standing if step.note or step.moved_to or step == history.decision]
+
+
 def earlier_decisions(case: Case, viewer: User) -> list[Decision]:
     """On the same author's other items, the latest first."""
     if case.author_key is None:

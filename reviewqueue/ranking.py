@@ -18,7 +18,7 @@ URGENT_TIERS = TIERS[2:]
 SCORED_ORDERS = tuple(order for order in ORDERS if order != "fifo")
 
 
-def score_matrix(policy: Policy, rows: Sequence[bytes]) -> NDArray[np.float64]:
+def score_matrix(policy: Policy, rows: Sequence[bytes | memoryview]) -> NDArray[np.float64]:
     return np.frombuffer(b"".join(rows), SCORE_TYPE).reshape(len(rows), len(policy.labels))
 
 

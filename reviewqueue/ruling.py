@@ -32,8 +32,7 @@ def settle(case: Case, by: User, answer: Answer, labels: Sequence[str]) -> Decis
 
 
 @transaction.atomic
-def rule(number: int, by: User, answer: Answer, *, replaces: int | None) -> Decision:
-    """Decide a waiting case, or correct the decision that `replaces` names."""
+def rule_on_one(number: int, by: User, answer: Answer, replaces: int | None) -> Decision:
     case = lock_case(number, by)
     standing = case.decision
     if standing and answer.matches(standing):
@@ -74,3 +73,11 @@ def rule_on_duplicates(number: int, by: User, answer: Answer) -> int:
             return count
         count += len(batch)
         let_others_write()
+
+
+def rule(
+    number: int, by: User, answer: Answer, *, replaces: int | None = None, duplicates: bool = False
+) -> tuple[Decision, int]:
+    """Decide a waiting case, or correct the decision that `replaces` names. Counts the duplicates decided."""
+    decision = rule_on_one(number, by, answer, replaces)
+    return decision, rule_on_duplicates(number, by, answer) if duplicates else 0

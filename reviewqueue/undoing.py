@@ -14,11 +14,13 @@ from reviewqueue.ranking import priority_in
 from reviewqueue.steps import add_step, announce, put_in_force
 
 
-def last_undoable(queue: Queue, user: User) -> Decision | None:
+def last_undoable(queue: Queue, user: User, state: State) -> Decision | None:
     """Their last step in this queue, unless it is itself an undo or was not made on a case in hand."""
     mine = Decision.objects.filter(by=user, queue=queue).annotate(withheld=is_withheld(user, "case__key"))
     step = mine.order_by("-pk").first()
-    return step if step and step.lease and not step.withheld else None
+    if step and step.lease and not step.withheld and step.was_escalated == (state == State.ESCALATED):
+        return step
+    return None
 
 
 def require_untouched(case: Case, step: Decision) -> None:

@@ -1,0 +1,60 @@
+"""The screen on which appeals are heard."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from accounts.access import FORM, POST, Request, page
+from accounts.errors import Conflict
+from accounts.preferences import preferences_of
+from reviewqueue import appeals
+from reviewqueue.access import STAFF, find_queue, require_member
+from reviewqueue.models import Outcome
+from reviewqueue.pages.desk import card_context, cleaned
+from reviewqueue.steps import MAX_NOTE
+
+
+class RulingForm(forms.Form):
+    appeal = forms.IntegerField(min_value=1)
+    outcome = forms.ChoiceField(choices=Outcome.choices)
+    note = forms.CharField(max_length=MAX_NOTE, required=False)
+
+
+@page(*STAFF, methods=FORM)
+def hearing(request: Request, queue: str) -> HttpResponse:
+    require_member(found := find_queue(queue), request.user)
+    context: dict[str, Any] = {"queue": found}
+    if request.method != "POST":
+        context |= {"title": f"Appeals in {found.name}", "preferences": preferences_of(request.user)}
+        return render(request, "reviewqueue/desk.html", context | {"appeals": True})
+    if "outcome" in request.POST:
+        given = cleaned(RulingForm(request.POST))
+        labels = request.POST.getlist("labels")
+        try:
+            context["ruled"] = appeals.rule_on_appeal(
+                given["appeal"], request.user, given["outcome"], labels=labels, note=given["note"]
+            )
+        except Conflict as conflict:
+            context["refused"] = conflict
+    appeal = appeals.claim_appeal(found, request.user)
+    context |= card_context(request, appeal.case if appeal else None)
+    context |= {"appeal": appeal, "waiting": appeals.waiting_appeals(found).count()}
+    return render(request, "reviewqueue/appeal_card.html", context)
+
+
+@page(*STAFF, methods=POST)
+def renew(request: Request, appeal: int) -> HttpResponse:
+    try:
+        appeals.renew_appeal(appeal, request.user)
+    except Conflict:
+        return render(request, "reviewqueue/lease_lost.html")
+    return HttpResponse(status=204)
+
+
+urlpatterns = [
+    path("queues/<str:queue>/appeals/", hearing, name="queue-appeals"),
+    path("appeals/<int:appeal>/renew/", renew, name="appeal-renew"),
+]
