@@ -50,19 +50,13 @@ class Split(NamedTuple):
 
 
 def corrected_rate(name: str, split: Split) -> Estimate:
-    """`k` and `n` are estimated counts in the population; `unknown` counts unresolved sampled items."""
+    """`n` and `unknown` count sampled items. There is no `k` where the weights move the value off k / n."""
     rate = RATES[name]
     flagged, unflagged = split = split.needed_for(rate)
     found = figure(lambda tp, fn: split.rate(rate, tp, fn), split, span=(0, 1), if_empty=rate.if_empty)
-    if flagged.reason or unflagged.reason:
-        return found
-    k, n = rate.fraction(
-        flagged.value,
-        flagged.population - flagged.value,
-        unflagged.value,
-        unflagged.population - unflagged.value,
-    )
-    return replace(found, k=round(k, 9), n=round(n, 9))
+    k, n = rate.fraction(flagged.violating, flagged.clean, unflagged.violating, unflagged.clean)
+    is_plain_share = n > 0 and found.value is not None and np.isclose(found.value, k / n, rtol=0, atol=1e-12)
+    return replace(found, k=k if is_plain_share else None, n=n)
 
 
 def corrected_confusion(split: Split) -> Confusion:

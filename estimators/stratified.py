@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from estimators.comparison import RATES, Change
 from estimators.confusion import Confusion, Disparity, Mask, Verdicts
 from estimators.corrected import (
     NOTHING,
-    RATES,
     Split,
     corrected_confusion,
     corrected_difference,
@@ -49,10 +49,10 @@ class StratifiedSample:
     def disparity(self, flagged: Mask, members: Mask, within: Mask | None = None) -> Disparity:
         return corrected_disparity(*self.splits(flagged, members, within))
 
-    def differences(self, first: Mask, second: Mask, within: Mask | None = None) -> dict[str, Estimate]:
+    def change(self, first: Mask, second: Mask, within: Mask | None = None) -> Change:
         """Each rate of the second flagging less that of the first. What both flag shares its draws."""
         totals = self.totals(first + np.int8(2) * second, 4, within)
-        return {name: corrected_difference(name, *totals) for name in RATES}
+        return Change(*(corrected_difference(name, *totals) for name in RATES))
 
     def share(self, among: Mask, *, violating: bool = True) -> Estimate:
         """The share of these items that violate, or that are clean."""
@@ -110,6 +110,5 @@ class StratifiedSample:
         if not (sampled := unresolved + clean + violating):
             return Cell.settled(population, 0, fallback)
         rate = (violating + unresolved * fallback) / sampled
-        return Cell(
-            population, sum(own), own[0], rate, (violating / sampled, (violating + unresolved) / sampled)
-        )
+        bounds = (violating / sampled, (violating + unresolved) / sampled)
+        return Cell(population, sum(own), rate, bounds, *own)

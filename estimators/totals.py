@@ -32,14 +32,17 @@ class Cell(NamedTuple):
 
     population: int
     sampled: int
-    unresolved: int
     # The share taken to violate, and that with every unresolved item clean and with every one violating.
     rate: float
     rate_bounds: tuple[float, float]
+    # What the annotators found.
+    unresolved: int = 0
+    clean: int = 0
+    violating: int = 0
 
     @classmethod
     def settled(cls, population: int, sampled: int, rate: float) -> "Cell":
-        return cls(population, sampled, 0, rate, (rate, rate))
+        return cls(population, sampled, rate, (rate, rate))
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,11 @@ class Total:
 
     population: int
     value: float = 0
-    unresolved: int = 0
     bounds: tuple[float, float] = (0, 0)
+    # What the annotators found.
+    unresolved: int = 0
+    clean: int = 0
+    violating: int = 0
     # A row of draws for lower limits and a row for upper limits.
     draws: Reals | None = None
     reason: str | None = None
@@ -107,6 +113,8 @@ def total_of(cells: Sequence[Cell], *, stream: int) -> Total:
         population=sum(cell.population for cell in cells),
         value=sum(cell.population * cell.rate for cell in cells),
         unresolved=sum(cell.unresolved for cell in cells),
+        clean=sum(cell.clean for cell in cells),
+        violating=sum(cell.violating for cell in cells),
         bounds=(low, high),
         draws=draws,
     )

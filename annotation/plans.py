@@ -1,0 +1,94 @@
+"""What a plan shows a lead."""
+
+from dataclasses import dataclass
+
+from estimators.allocation import GOAL_FIGURES, Goal, Planner, margin_of
+from estimators.confusion import Mask
+from estimators.strata import Counts
+
+# A rate is too wide to use beyond this margin.
+TOO_WIDE = 0.1
+FIGURES = {
+    "label_errors": "Share of false positives that are label errors",
+    "precision": "Precision",
+    "recall": "Recall",
+    "fpr": "FPR",
+    "fdr_with_identity": "FDR with an identity mention",
+    "fdr_without_identity": "FDR without one",
+    "fdr_ratio": "FDR ratio",
+    "fpr_ratio": "FPR ratio",
+}
+
+
+@dataclass(frozen=True)
+class PlannedStratum:
+    name: str
+    title: str
+    population: int
+    drawn: int
+    size: int
+    expected_violating: float
+    # Left out, so its reference labels are taken as right.
+    assumed: bool
+
+
+@dataclass(frozen=True)
+class PlannedFigure:
+    """The interval to expect if each stratum shows its expected share of violating items."""
+
+    name: str
+    title: str
+    value: float
+    low: float | None
+    high: float | None
+    margin: float | None
+    too_wide: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`size`, `labels` and `hours` are this wave's; `figures` are the whole study's after it."""
+
+    target: str
+    goal: Goal
+    pilot: str | None
+    population: int
+    size: int
+    labels: int
+    hours: float
+    scenario: bool
+    strata: list[PlannedStratum]
+    figures: list[PlannedFigure]
+    notes: list[str]
+
+
+def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[PlannedFigure]:
+    figures = []
+    for name, found in planner.forecast(sizes, assumed).items():
+        if found.value is not None:
+            # A ratio is too wide when it cannot tell a rate from half or double that rate.
+            limit = 0.75 * found.value if name.endswith("ratio") else TOO_WIDE
+            margin = margin_of(found)
+            too_wide = margin is None or margin > limit
+            figures.append(
+                PlannedFigure(name, FIGURES[name], found.value, found.low, found.high, margin, too_wide)
+            )
+    return figures
+
+
+def plan_notes(
+    margin: float | None, goal: Goal, figures: list[PlannedFigure], *, missed: Mask, assumed: Mask
+) -> list[str]:
+    notes = []
+    if assumed.any():
+        notes.append(
+            "Some strata are left out, so every figure will be a scenario (“if all other reference labels "
+            "are right”) and will pass no gate."
+        )
+    if (missed & ~assumed).any():
+        notes.append("Some strata give no item, so the figures that depend on them will be missing.")
+    if margin is not None:
+        margins = [each.margin for each in figures if each.name in GOAL_FIGURES[goal]]
+        if not margins or any(each is None or each > margin for each in margins):
+            notes.append("No sample of these strata meets the target margin.")
+    return notes

@@ -1,0 +1,94 @@
+"""What a study found about the reference labels of its own run, stratum by stratum."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from estimators.confusion import Mask
+from estimators.estimate import Estimate
+from estimators.strata import FALSE_POSITIVES, STRATA, UNLABELLED, VIOLATING, Kind, of_kind, per_stratum
+from metrics_api.truth.base import Unsupported
+from metrics_api.truth.study import StudyTruth
+from routing.frames import UNKNOWN
+
+
+@dataclass(frozen=True)
+class StratumResult:
+    """One stratum on the study's target label. `labelled` is n_h, and `weight` is N_h / n_h."""
+
+    name: str
+    title: str
+    kind: Kind
+    identity: bool
+    population: int
+    drawn: int
+    labelled: int
+    weight: float | None
+    violating: int
+    clean: int
+    unresolved: int
+    # Sampled items whose resolved label overturns the reference label.
+    to_violating: int
+    to_clean: int
+    violating_share: Estimate
+    flip_rate: Estimate
+
+
+def share_of(truth: StudyTruth, strata: Mask, *, violating: bool = True) -> Estimate:
+    try:
+        return truth.sample(truth.target.label).share(strata[truth.strata], violating=violating)
+    except Unsupported as reason:
+        return Estimate(reason=str(reason))
+
+
+def label_errors(truth: StudyTruth, *, lexicon: bool | None = None) -> Estimate:
+    """The share of the target's false positives (all, or with or without a lexicon hit) that violate."""
+    strata = of_kind(*(FALSE_POSITIVES if lexicon is None else [FALSE_POSITIVES[not lexicon]]))
+    if not strata[truth.strata].any():
+        return Estimate(reason="There are no such false positives.")
+    if all(stratum.assumed for number, stratum in truth.stored.items() if strata[number]):
+        return Estimate(reason="The study left these false positives out.")
+    return share_of(truth, strata)
+
+
+def unit_weights(truth: StudyTruth) -> dict[int, float]:
+    """N_h / n_h by unit id, for the units whose first round is complete."""
+    strata = truth.strata[truth.rows]
+    weights = per_stratum(truth.strata)[strata] / per_stratum(strata)[strata]
+    return dict(zip((each.unit_id for each in truth.complete), weights.tolist(), strict=True))
+
+
+def stratum_results(truth: StudyTruth) -> list[StratumResult]:
+    drawn = Counter(each.stratum_id for each in truth.outcomes)
+    found = Counter(
+        (each.stratum_id, each.verdict(truth.target.label, lenient=truth.lenient)) for each in truth.complete
+    )
+    results = []
+    for number, stratum in truth.stored.items():
+        key, alone = STRATA[number], np.arange(len(STRATA)) == number
+        unresolved, clean, violating = (found[stratum.pk, verdict] for verdict in (UNKNOWN, 0, 1))
+        labelled, was_violating = unresolved + clean + violating, key.kind in VIOLATING
+        share = flips = Estimate(n=0, reason="No item of this stratum is labelled.")
+        if labelled:
+            share, flips = share_of(truth, alone), share_of(truth, alone, violating=not was_violating)
+        has_reference = key.kind not in UNLABELLED
+        results.append(
+            StratumResult(
+                key.name,
+                key.title,
+                *key,
+                population=stratum.population,
+                drawn=drawn[stratum.pk],
+                labelled=labelled,
+                weight=stratum.population / labelled if labelled else None,
+                violating=violating,
+                clean=clean,
+                unresolved=unresolved,
+                to_violating=violating if has_reference and not was_violating else 0,
+                to_clean=clean if was_violating else 0,
+                violating_share=share,
+                flip_rate=flips if has_reference else Estimate(reason="These have no reference label."),
+            )
+        )
+    return results

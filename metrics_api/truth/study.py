@@ -1,0 +1,144 @@
+"""A study as the truth: its sample, weighted up to the frozen population, judges any run of those items."""
+
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from annotation.models import Study
+from annotation.plans import TOO_WIDE
+from annotation.questions import questions_on
+from annotation.resolution import outcomes
+from annotation.strata import Target, frozen_frame, numbered_strata
+from estimators.allocation import margin_of
+from estimators.comparison import Change
+from estimators.confusion import Confusion, Disparity, Mask, Verdicts
+from estimators.stratified import StratifiedSample
+from metrics_api.truth.base import Basis, Truth, Unsupported
+from routing.frames import UNKNOWN, load_frame
+from routing.models import Run
+from routing.policy import ANY
+
+
+class StudyTruth(Truth):
+    """Callers check `require_sight`. Masks are over `run`, which need not be the study's own."""
+
+    def __init__(self, study: Study, run: Run, *, lenient: bool = False) -> None:
+        self.study, self.lenient, self.target = study, lenient, Target.of(study)
+        self.outcomes = outcomes(study)
+        self.complete = [each for each in self.outcomes if each.complete]
+        self.rows = np.array([each.position for each in self.complete], dtype=np.intp)
+        self.stored = numbered_strata(study)
+        self.population = frozen_frame(study)
+        self.strata = self.target.strata(self.population)
+        # Where each item of the population is in the judged run, or -1.
+        self.items = run.item_count
+        if run.pk == study.run_id:
+            self.places = np.where(np.arange(study.population) < self.items, np.arange(study.population), -1)
+        else:
+            self.places = pd.Index(load_frame(run).key).get_indexer(pd.Index(self.population.key))
+        self.shared = self.places >= 0
+        self.excluded = self.items - int(self.shared.sum())
+        self.samples: dict[str, StratifiedSample] = {}
+        self.basis = Basis(
+            f"study:{study.name}",
+            guideline=str(study.guideline),
+            provisional=study.is_open,
+            scenario=any(stratum.assumed for stratum in self.stored.values()),
+            notes=self.notes(run),
+        )
+
+    @cached_property
+    def answered(self) -> set[str]:
+        """Imported labels may leave out some of the guideline's questions."""
+        given = [vote.answers for each in self.complete for vote in each.votes]
+        return set().union(*given, *(each.ruling or () for each in self.complete))
+
+    def sample(self, label: str) -> StratifiedSample:
+        if label not in self.samples:
+            asked = {each.name for each in questions_on(self.study.guideline.questions, label)}
+            if not asked or label not in (ANY, *self.population.policy.labels):
+                raise Unsupported(f"The study {self.study.name} did not ask about {label}.")
+            if not self.complete:
+                raise Unsupported("No item of the study has its first round of labels yet.")
+            if not asked & self.answered:
+                raise Unsupported(f"The study {self.study.name} has no answers about {label}.")
+            self.samples[label] = StratifiedSample(
+                self.strata,
+                self.population.verdicts(label),
+                self.rows,
+                np.array(
+                    [each.verdict(label, lenient=self.lenient) for each in self.complete], dtype=np.int8
+                ),
+                assumed=[number for number, stratum in self.stored.items() if stratum.assumed],
+            )
+        return self.samples[label]
+
+    def carried(self, within: Mask | None, *masks: Mask) -> list[Mask]:
+        """The masks over the population, then the part of it that counts."""
+        if not self.shared.any():
+            raise Unsupported(
+                f"No item of this run has the id and text of one that {self.study.name} covers."
+            )
+        counted = self.shared if within is None else self.shared & within[self.places]
+        return [*(mask[self.places] for mask in masks), counted]
+
+    def confusion(self, flagged: Mask, *, label: str = ANY, within: Mask | None = None) -> Confusion:
+        try:
+            return self.sample(label).confusion(*self.carried(within, flagged))
+        except Unsupported as reason:
+            return Confusion.unavailable(str(reason))
+
+    def disparity(
+        self, flagged: Mask, members: Mask, *, label: str = ANY, within: Mask | None = None
+    ) -> Disparity:
+        try:
+            return self.sample(label).disparity(*self.carried(within, flagged, members))
+        except Unsupported as reason:
+            return Disparity.unavailable(str(reason))
+
+    def change(self, before: Mask, after: Mask, *, label: str = ANY, within: Mask | None = None) -> Change:
+        try:
+            return self.sample(label).change(*self.carried(within, before, after))
+        except Unsupported as reason:
+            return Change.unavailable(str(reason))
+
+    def known_verdicts(self, label: str = ANY) -> Verdicts:
+        known = np.full(self.items, UNKNOWN, dtype=np.int8)
+        with suppress(Unsupported):
+            shared = self.shared[self.rows]
+            known[self.places[self.rows][shared]] = self.sample(label).verdicts[shared]
+        return known
+
+    def census(self, label: str = ANY) -> Verdicts:
+        """A study of every item needs no weights."""
+        self.sample(label)
+        if self.shared[self.rows].sum() < self.items:
+            return super().census(label)
+        return self.known_verdicts(label)
+
+    def notes(self, run: Run) -> list[str]:
+        notes = ["The intervals cover sampling error, not mistakes that the annotators share."]
+        if self.excluded:
+            why = (
+                "arrived after the study was drawn"
+                if run.pk == self.study.run_id
+                else "are outside the study"
+            )
+            notes.append(f"Excluded: {self.excluded:,} of this run's {self.items:,} items, which {why}.")
+        questions = questions_on(self.study.guideline.questions)
+        answered = [each for each in questions if each.name in self.answered]
+        if answered and {each.label for each in answered} != set(run.policy.labels):
+            names = ", ".join(each.name for each in answered)
+            notes.append(f"An item violates when it is positive on what the study asked: {names}.")
+        if any(each.borderline for each in questions):
+            notes.append(f"Borderline answers count as {'violating' if self.lenient else 'clean'}.")
+        with suppress(Unsupported):
+            rates = self.sample(self.target.label).confusion(self.target.flagged(self.population))
+            for name in ("precision", "recall"):
+                if (margin_of(getattr(rates, name)) or 0) > TOO_WIDE:
+                    notes.append(
+                        f"The sample is too small to pin down {name}: its interval is too wide to use."
+                    )
+        return notes
