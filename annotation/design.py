@@ -1,7 +1,8 @@
 """Plans a sample before it is drawn: how many items from each stratum, at what cost, for what precision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 from django.db.models import Count
@@ -17,6 +18,7 @@ from estimators.confusion import Mask
 from estimators.strata import CONTROLS, FALSE_POSITIVES, STRATA, UNLABELLED, Counts, of_kind, per_stratum
 
 DEFAULT_SIZE = 300
+SECONDS_PER_LABEL = 30
 # The share of items that a plan expects to need a third label.
 TIE_RATE = 0.15
 
@@ -33,7 +35,23 @@ class Design:
     # By default on for a new study, and as before for a further wave.
     controls: bool | None = None
     sizes: Mapping[str, int] = field(default_factory=dict)
-    seconds_per_label: float = 30
+    seconds_per_label: float = SECONDS_PER_LABEL
+
+    def __post_init__(self) -> None:
+        if self.size is not None and self.margin is not None:
+            raise Problem("Give a size or a target margin, not both.")
+        if self.margin is not None and not 0 < self.margin < 1:
+            raise Problem("A target margin is between 0 and 1: 0.03 means ±3 points.")
+        if self.size is not None and self.size < 1:
+            raise Problem("A sample has at least one item.")
+        if not 0 < self.seconds_per_label <= 3600:
+            raise Problem("A label takes more than 0 and at most 3,600 seconds.")
+
+    @classmethod
+    def taken_from(cls, values: dict[str, Any]) -> "Design":
+        """Takes its own fields out of a command's, a form's or a request's values."""
+        given = {each.name: values.pop(each.name, None) for each in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})
 
 
 def chosen_sizes(design: Design, room: Counts) -> dict[int, int]:
@@ -60,10 +78,6 @@ def plan_wave(study: Study, design: Design) -> Plan:
     require_open(study)
     target = Target.of(study)
     population = per_stratum(target.strata(frozen_frame(study)))
-    if design.size is not None and design.margin is not None:
-        raise Problem("Give a size or a target margin, not both.")
-    if design.margin is not None and not 0 < design.margin < 1:
-        raise Problem("A target margin is between 0 and 1: 0.03 means ±3 points.")
     drawn, left_out = earlier_waves(study)
     if design.controls is not None:
         left_out = (left_out | of_kind(*CONTROLS)) & (drawn == 0) & (not design.controls)

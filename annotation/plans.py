@@ -61,6 +61,18 @@ class Plan:
     figures: list[PlannedFigure]
     notes: list[str]
 
+    @property
+    def summary(self) -> str:
+        if not self.size:
+            return "There is nothing more to draw."
+        margins = [
+            f"{each.title}: about ±{each.margin:.3f}."
+            for each in self.figures
+            if each.name in GOAL_FIGURES[self.goal] and each.margin is not None
+        ]
+        cost = f"A sample of {self.size:,} takes about {self.labels:,} labels and {self.hours:,.1f} hours."
+        return " ".join([cost, *margins])
+
 
 def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[PlannedFigure]:
     figures = []

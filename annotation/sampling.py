@@ -27,8 +27,7 @@ from routing.models import Run
 from routing.policy import ANY, FLAGGED
 
 MAX_RATERS = 50
-# The largest whole number that JSON carries exactly.
-MAX_SEED = 2**53 - 1
+MAX_SEED = 2**63 - 1
 
 
 def draft_study(
@@ -45,6 +44,10 @@ def draft_study(
     if not run.item_count:
         raise Problem(f"The run {run.name} has no items yet.")
     target = choose_target(load_frame(run), tier, label, threshold)
+    if raters is not None and not 1 <= raters <= MAX_RATERS:
+        raise Problem(f"An item has 1 to {MAX_RATERS} raters.")
+    if seed is not None and not 0 <= seed <= MAX_SEED:
+        raise Problem(f"A seed is a whole number from 0 to {MAX_SEED}.")
     if tie_break and raters not in (None, 2):
         raise Problem("A tie-break study has two raters. The third label comes only where they differ.")
     return Study(
@@ -55,8 +58,8 @@ def draft_study(
         target_threshold=target.threshold,
         raters=raters or (2 if tie_break else 3),
         tie_break=tie_break,
-        # Wide enough that an annotator cannot try every seed against the order of their items.
-        seed=secrets.randbelow(MAX_SEED) if seed is None else seed,
+        # Too many for an annotator to try against their items, and few enough for JSON to carry exactly.
+        seed=secrets.randbits(53) if seed is None else seed,
     )
 
 
