@@ -89,7 +89,7 @@ class StudyForm(WaveForm):
     annotators = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="They see nothing of the study until it closes. Choose none to import labels made elsewhere.",
+        help_text="The study is hidden from them until it closes. Choose none to import labels instead.",
     )
 
     def __init__(self, run: Run, *arguments: Any, **options: Any) -> None:

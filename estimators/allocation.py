@@ -124,7 +124,8 @@ class Planner:
         shares = divide(size, parts, [0.4 * (1 - unlabelled), 0.4 * (1 - unlabelled), 0.8 * unlabelled, 0.2])
         if not self.optimise:
             shares[:1] = divide(shares[0][1], [of_kind(kind) for kind in FALSE_POSITIVES], [1, 1])
-        weights = neyman if self.optimise else self.population.astype(float)
+        # Square roots give the few identity mentions enough items to compare, at little cost to precision.
+        weights = neyman if self.optimise else np.where(FLAGGED, np.sqrt(self.population), neyman)
         sizes = floors.copy()
         for part, share in shares:
             sizes[part] = spread(share, weights[part], floors[part], self.caps[part])

@@ -1,0 +1,43 @@
+import sys
+from pathlib import Path
+
+import click
+import pandas as pd
+from rich.console import Console
+from rich.progress import track
+
+from benchmarks.coverage.population import ERROR_LEVELS, read_population
+from benchmarks.coverage.savings import MARGIN, labels_needed
+from benchmarks.coverage.scenarios import measure
+
+SIZES = (100, 300, 1000)
+LEAST_COVERAGE = 0.93
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--samples", default=1000, show_default=True, help="Studies drawn for each setting.")
+@click.option("--seed", default=0, show_default=True, help="Picks the wrong labels and the samples.")
+def main(data: Path, samples: int, seed: int) -> None:
+    """DATA holds jigsaw/comments.csv, scores_word.csv and routed_char.csv. Exits 1 if coverage falls short."""
+    people = read_population(data)
+    settings = [(errors, size) for errors in ERROR_LEVELS for size in SIZES]
+    results = pd.concat(
+        measure(people, errors, size, samples=samples, seed=seed)
+        for errors, size in track(settings, "Drawing studies", console=Console(stderr=True))
+    )
+    for title, column in (("Coverage of the 95% intervals", "coverage"), ("Median width", "width")):
+        table = results.pivot_table(column, ["errors", "size", "scenario"], "figure", sort=False)
+        click.echo(f"{title}\n{table.to_string(float_format='{:.3f}'.format)}\n")
+    savings = [labels_needed(people, errors, samples=samples, seed=seed) for errors in ERROR_LEVELS]
+    click.echo(
+        f"Labels for precision ±{MARGIN}\n{pd.DataFrame(savings, ERROR_LEVELS).round(3).to_string()}\n"
+    )
+    short = (results["coverage"] < LEAST_COVERAGE).sum()
+    click.echo(
+        f"Lowest coverage {results['coverage'].min():.1%}; {short} of {len(results)} under {LEAST_COVERAGE:.0%}."
+    )
+    sys.exit(1 if short else 0)
+
+
+main()
