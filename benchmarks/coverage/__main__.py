@@ -19,7 +19,7 @@ LEAST_COVERAGE = 0.93
 @click.option("--samples", default=1000, show_default=True, help="Studies drawn for each setting.")
 @click.option("--seed", default=0, show_default=True, help="Picks the wrong labels and the samples.")
 def main(data: Path, samples: int, seed: int) -> None:
-    """DATA holds jigsaw/comments.csv, scores_word.csv and routed_char.csv. Exits 1 if coverage falls short."""
+    """DATA holds jigsaw/comments.csv, scores_word.csv and routed_char.csv. Exits 1 on low coverage."""
     people = read_population(data)
     settings = [(errors, size) for errors in ERROR_LEVELS for size in SIZES]
     results = pd.concat(
@@ -33,10 +33,8 @@ def main(data: Path, samples: int, seed: int) -> None:
     click.echo(
         f"Labels for precision ±{MARGIN}\n{pd.DataFrame(savings, ERROR_LEVELS).round(3).to_string()}\n"
     )
-    short = (results["coverage"] < LEAST_COVERAGE).sum()
-    click.echo(
-        f"Lowest coverage {results['coverage'].min():.1%}; {short} of {len(results)} under {LEAST_COVERAGE:.0%}."
-    )
+    lowest, short = results["coverage"].min(), (results["coverage"] < LEAST_COVERAGE).sum()
+    click.echo(f"Lowest coverage {lowest:.1%}; {short} of {len(results)} under {LEAST_COVERAGE:.0%}.")
     sys.exit(1 if short else 0)
 
 

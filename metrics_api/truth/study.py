@@ -42,7 +42,7 @@ class StudyTruth(Truth):
         self.excluded = self.items - int(self.shared.sum())
         self.samples: dict[str, StratifiedSample] = {}
         self.basis = Basis(
-            f"study:{study.name}",
+            f"study:{study.name}:lenient" if lenient else f"study:{study.name}",
             guideline=str(study.guideline),
             provisional=study.is_open,
             scenario=any(stratum.assumed for stratum in self.stored.values()),
