@@ -39,6 +39,11 @@ class Dispute:
     ruling: dict[str, str] | None
     reason: str | None
 
+    @property
+    def split(self) -> list[str]:
+        """The questions on which the labels differ."""
+        return [question for question, counts in self.votes.items() if sum(map(bool, counts.values())) > 1]
+
 
 def state_of(outcome: Outcome) -> DisputeState | None:
     if outcome.ruling:

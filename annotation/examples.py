@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from accounts.models import User
 from annotation.blindness import withheld_keys
 from annotation.gold import add_gold
-from annotation.guidelines import Draft, find_guideline, save_guideline
+from annotation.guideline_files import Draft
+from annotation.guidelines import find_guideline, save_guideline
 from annotation.models import Gold, Guideline, Ruling, Study
 from annotation.questions import check_answers
 from routing.handling import record_handling
@@ -27,7 +28,7 @@ def make_gold(ruling: Ruling, study: Study, *, qualification: bool = False, by: 
 
 
 def make_example(ruling: Ruling, *, by: User | None) -> Guideline:
-    """Save the next version of the study's guideline, with this in place of any earlier ruling on the item."""
+    """Save the guideline's next version, with this in place of any earlier ruling on the item."""
     latest = find_guideline(ruling.unit.study.guideline.name)
     check_answers(latest.questions, ruling.answers, partial=True)
     examples = [*latest.examples.exclude(unit__key=ruling.unit.key), ruling]

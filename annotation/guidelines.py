@@ -1,76 +1,38 @@
-"""Reading a guideline file, saving its versions, and finding the one for a run."""
+"""Saving a guideline's versions, and finding the one for a run."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Sequence
-from importlib.resources import files
-from typing import Annotated, Any, Self
+from collections.abc import Iterable
 
-import tomli_w
 from django.db import IntegrityError, transaction
 from django.db.models import OuterRef, QuerySet, Subquery
-from pydantic import Field, StringConstraints, model_validator
 
 from accounts import audit
 from accounts.errors import Conflict, NotFound, Problem
 from accounts.models import User
-from accounts.names import NAME, check_name, find_named
+from accounts.names import check_name, find_named
+from annotation.guideline_files import TOXICITY, Draft, built_in, parse_guideline, toxicity
 from annotation.models import Guideline, Ruling
-from annotation.questions import Question, questions_on
 from routing.models import Run
-from routing.policy import MAX_LABELS, Strict, parse_toml
-
-MAX_MARKDOWN = 100_000
-MAX_FILE_BYTES = 1_000_000
+from routing.policy import checked
 
 
-class Draft(Strict):
-    """What a guideline file holds."""
-
-    markdown: Annotated[str, StringConstraints(min_length=1, max_length=MAX_MARKDOWN, pattern=r"^[^\x00]*$")]
-    questions: list[Question] = Field(min_length=1, max_length=MAX_LABELS)
-
-    @model_validator(mode="after")
-    def questions_are_distinct(self) -> Self:
-        if len({question.name for question in self.questions}) < len(self.questions):
-            raise ValueError("two questions share a name")
-        labels = [question.label for question in self.questions if question.label]
-        if len(set(labels)) < len(labels):
-            raise ValueError("two questions answer the same label")
-        if not questions_on(self.questions):
-            raise ValueError("at least one question needs a positive option")
-        return self
-
-    def columns(self) -> dict[str, Any]:
-        return {
-            "markdown": self.markdown.replace("\r\n", "\n").strip() + "\n",
-            "questions_json": json.dumps([question.model_dump() for question in self.questions]),
-        }
-
-
-def parse_guideline(content: bytes, *, source: str) -> Draft:
-    if len(content) > MAX_FILE_BYTES:
-        raise Problem(f"{source} is larger than {MAX_FILE_BYTES:,} bytes, the limit for a guideline.")
-    return parse_toml(Draft, content, source=source)
-
-
-def questions_toml(questions: Sequence[Question]) -> str:
-    tables = (tomli_w.dumps(question.model_dump(exclude_defaults=True)) for question in questions)
-    return "\n".join(f"[[questions]]\n{table}" for table in tables)
-
-
-def to_toml(guideline: Guideline) -> str:
-    text = tomli_w.dumps({"markdown": guideline.markdown}, multiline_strings=True)
-    return f"{text}\n{questions_toml(guideline.questions)}"
+def install(name: str, draft: Draft) -> str:
+    """A built-in guideline is stored on first use, and is then edited like any other."""
+    Guideline.objects.get_or_create(name=name, version=1, defaults=draft.columns())
+    return name
 
 
 def latest_versions() -> QuerySet[Guideline]:
+    install(TOXICITY, toxicity())
+    for labels in {tuple(run.policy.labels) for run in Run.objects.ready().only("policy_toml")}:
+        install(*built_in(labels))
     newest = Guideline.objects.filter(name=OuterRef("name")).order_by("-version").values("version")[:1]
     return Guideline.objects.filter(version=Subquery(newest)).order_by("name")
 
 
 def find_guideline(name: str, version: int | None = None) -> Guideline:
     """That version, or the latest."""
+    if name == TOXICITY:
+        install(TOXICITY, toxicity())
     latest = find_named(Guideline.objects.order_by("-version"), name, "guideline")
     if version is None:
         return latest
@@ -88,6 +50,8 @@ def save_guideline(
     by: User | None,
 ) -> Guideline:
     """Add a version, unless nothing changed. `after` is the version that the writer started from."""
+    if name == TOXICITY:
+        install(TOXICITY, toxicity())
     latest = Guideline.objects.filter(name=check_name(name, "guideline")).order_by("-version").first()
     before = set(latest.examples.all()) if latest else set()
     kept = before if examples is None else set(examples)
@@ -111,33 +75,25 @@ def save_guideline(
     return saved
 
 
-def built_in(labels: Sequence[str]) -> tuple[str, Draft]:
-    """The toxicity guideline where it covers all these labels, else a plain one, with a name for it."""
-    folder = files("annotation").joinpath("built_in")
-    toxicity = parse_guideline(folder.joinpath("toxicity.toml").read_bytes(), source="toxicity")
-    covered = [question for question in toxicity.questions if question.name in labels]
-    if len(covered) == len(toxicity.questions) == len(labels):
-        return "toxicity", toxicity
-    if len(covered) == len(labels):
-        family, draft = "toxicity", Draft(markdown=toxicity.markdown, questions=covered)
-    else:
-        questions = [Question.model_validate({"name": label, "label": label}) for label in labels]
-        family, draft = (
-            "plain",
-            Draft(markdown=folder.joinpath("plain.md").read_text("utf-8"), questions=questions),
-        )
-    name = "-".join([family, *sorted(labels)])
-    if not NAME.fullmatch(name) or any("-" in label for label in labels):
-        name = f"{family}-{hashlib.sha256(json.dumps(sorted(labels)).encode()).hexdigest()[:8]}"
-    return name, draft
+def add_from_file(name: str, content: bytes, *, source: str, by: User | None) -> Guideline:
+    """A TOML file holds a whole guideline. A Markdown file replaces the text and keeps the questions."""
+    if not source.lower().endswith((".md", ".markdown")):
+        return save_guideline(name, parse_guideline(content, source=source), by=by)
+    try:
+        markdown, questions = content.decode("utf-8-sig"), list(find_guideline(name).questions)
+    except UnicodeDecodeError:
+        raise Problem(f"{source} is not UTF-8 text. Save it again as UTF-8.") from None
+    except NotFound:
+        raise Problem(f"A new guideline needs questions, so it takes a TOML file, not {source}.") from None
+    draft = checked(Draft, {"markdown": markdown, "questions": questions}, source=source)
+    return save_guideline(name, draft, by=by)
 
 
 def guideline_for(run: Run, name: str | None = None) -> Guideline:
     """The latest version of the named guideline, or of the built-in one for the run's labels."""
     labels = run.policy.label_names
     if not name:
-        name, draft = built_in(labels)
-        Guideline.objects.get_or_create(name=name, version=1, defaults=draft.columns())
+        name = install(*built_in(labels))
     guideline = find_guideline(name)
     answered = [question.label for question in guideline.questions if question.label]
     if answered and not set(answered) & set(labels):

@@ -8,6 +8,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.errors import Conflict, NotFound, Problem
 from accounts.models import Role, User
+from accounts.people import with_role
 from annotation.blindness import require_sight
 from annotation.models import Member, Study
 from annotation.settling import settle_all
@@ -30,6 +31,15 @@ def add_members(study: Study, users: Iterable[User], *, by: User | None) -> None
         if not study.members.filter(user=user, imported=False).exists():
             Member.objects.update_or_create(study=study, user=user, defaults={"imported": False})
             audit.record(by, "study.annotator_added", study.name, annotator=user.username)
+
+
+def candidates_for(study: Study) -> list[User]:
+    """Those whom `add_members` would accept and add."""
+    taken = {
+        *study.members.filter(imported=False).values_list("user", flat=True),
+        *study.sightings.values_list("user", flat=True),
+    }
+    return [user for user in with_role(Role.ANNOTATOR) if user.pk not in taken]
 
 
 def locked_member(study: Study, user: User, by: User | None) -> Member:

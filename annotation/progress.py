@@ -12,7 +12,7 @@ from annotation.studies import working_members
 from routing.models import Handling
 
 REASONS = {
-    "handled": "because annotators have handled them as moderators or seen their answers",
+    "handled": "because of what annotators have seen as moderators",
     "tie": "to break a tie between two labels",
     "passed": "to replace a “Can't judge”",
     "few": "because too few annotators are working (withdrawn, not qualified or without access)",

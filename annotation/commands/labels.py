@@ -1,3 +1,100 @@
+"""The `study` commands that run a study once it is drawn."""
+
+from pathlib import Path
+
 import click
 
+from accounts.formatting import duration, percent
+from accounts.people import find_user
+from annotation import members
+from annotation.closing import close_study
+from annotation.importing import import_labels
+from annotation.progress import progress_of, study_list
+from annotation.quality import annotator_quality
+from annotation.studies import find_study
+
 study = click.Group()
+
+
+@study.command("list")
+def list_studies() -> None:
+    """List studies, newest first."""
+    for row in study_list(None):
+        state = "open" if row.open else "closed"
+        click.echo(f"{row.name}\t{row.run}\t{state}\t{row.finished} of {row.items} items finished")
+
+
+@study.command()
+@click.argument("name")
+def status(name: str) -> None:
+    """Show a study's progress, its annotators and anything that stops it from finishing."""
+    found = find_study(name)
+    progress = progress_of(found, None)
+    click.echo(
+        f"{name} is {'open' if found.is_open else 'closed'}: "
+        f"{progress.finished:,} of {progress.items:,} items finished, "
+        f"{progress.resolved:,} resolved, {progress.unresolved:,} unresolved."
+    )
+    for obstacle in progress.obstacles:
+        click.echo(f"It cannot be completed: {obstacle}")
+    click.echo("annotator\tstatus\tlabels\tgold\tagrees\tpositive\tmedian time")
+    for each in annotator_quality(found, None):
+        rates = (each.gold_accuracy, each.agreement_with_others, each.positive_rate)
+        cells = [each.name, each.status, str(each.labels), *(percent(rate.value) for rate in rates)]
+        click.echo("\t".join([*cells, duration(each.median_seconds)]))
+
+
+@study.command("add-annotator")
+@click.argument("name")
+@click.argument("usernames", metavar="USER…", nargs=-1, required=True)
+def add_annotator(name: str, usernames: tuple[str, ...]) -> None:
+    """Add annotators to an open study."""
+    members.add_members(find_study(name), [find_user(each) for each in usernames], by=None)
+
+
+@study.command()
+@click.argument("name")
+@click.argument("username", metavar="USER")
+def withdraw(name: str, username: str) -> None:
+    """Stop counting an annotator's labels, and serve those items again."""
+    members.withdraw(find_study(name), find_user(username), by=None)
+
+
+@study.command()
+@click.argument("name")
+@click.argument("username", metavar="USER")
+def admit(name: str, username: str) -> None:
+    """Undo a withdrawal, or let in an annotator who failed the qualification round."""
+    members.admit(find_study(name), find_user(username), by=None)
+
+
+@study.command("import-labels")
+@click.argument("name")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--question", default="", help="The question that the file answers, if it does not say.")
+@click.option(
+    "--map", "mappings", multiple=True, metavar="VALUE=OPTION", help="What a value in the file means."
+)
+@click.option(
+    "--column", "columns", multiple=True, metavar="FIELD=HEADER", help="Where a field is in the file."
+)
+def import_file(
+    name: str, file: Path, question: str, mappings: tuple[str, ...], columns: tuple[str, ...]
+) -> None:
+    """Take labels made elsewhere. Unknown annotators get accounts that cannot sign in."""
+    found = find_study(name)
+    summary = import_labels(found, file, question=question, mappings=mappings, columns=columns, by=None)
+    click.echo("\n".join(summary.lines(found)))
+
+
+@study.command()
+@click.argument("name")
+def close(name: str) -> None:
+    """End a study for good: it takes no more labels, and its annotators can see it."""
+    found = find_study(name)
+    close_study(found, by=None)
+    progress = progress_of(found, None)
+    click.echo(
+        f"Closed {name}. Its figures rest on {progress.first_round_complete:,} of {progress.items:,} items, "
+        f"of which {progress.unresolved:,} are unresolved."
+    )

@@ -5,10 +5,49 @@ from django.utils import timezone
 
 from accounts.models import User
 from annotation.guidelines import guideline_for
+from annotation.labelling import Label, submit
 from annotation.members import add_members
 from annotation.models import Kind, Member, Stratum, Study, Task
+from annotation.serving import claim
 from annotation.settling import settle_all
 from annotation.studies import add_units
+from routing.items import NewItem
+from tests.helpers import make_run, make_user
+
+SCALE = {
+    "name": "tone",
+    "label": "toxic",
+    "level": "ordinal",
+    "options": ["clean", "borderline", "toxic"],
+    "positive": ["toxic"],
+    "borderline": ["borderline"],
+}
+
+
+def small_run(count=3, *, name="run", labels=("toxic",)):
+    return make_run(
+        name,
+        [NewItem(f"item-{row}", f"comment {row}", [0.9] * len(labels)) for row in range(count)],
+        labels=labels,
+    )
+
+
+def annotators(count):
+    return [make_user(f"annotator-{number + 1}", "annotator") for number in range(count)]
+
+
+def answer_next(study, user, entry, **more):
+    """Claim and answer through the real path. Returns the task, or None if there was none."""
+    _, task = claim(study.name, user)
+    return task and submit(task.token, Label(answers_for(study, entry), **more), by=user)
+
+
+def answers_for(study, entry):
+    return {} if entry is None else entry if isinstance(entry, dict) else all_answers(study, entry)
+
+
+def lapse(*tasks):
+    Task.objects.filter(pk__in=[task.pk for task in tasks]).update(expires_at=timezone.now())
 
 
 def study_of(run, annotators=(), *, name="audit", positions=None, guideline=None, raters=3, **fields):
@@ -62,11 +101,7 @@ def label_by_script(study, script):
                     guideline=study.guideline,
                     served_at=timezone.now(),
                     answered_at=timezone.now(),
-                    answers={}
-                    if entry is None
-                    else entry
-                    if isinstance(entry, dict)
-                    else all_answers(study, entry),
+                    answers=answers_for(study, entry),
                 )
             )
     Task.objects.bulk_create(tasks)

@@ -1,21 +1,13 @@
 import pytest
 
-from annotation.guidelines import Draft, save_guideline
+from annotation.guideline_files import Draft
+from annotation.guidelines import save_guideline
 from annotation.models import Kind
 from annotation.resolution import independent_tasks, outcomes
-from tests.annotation.helpers import label_by_script, study_of
+from tests.annotation.helpers import SCALE, label_by_script, study_of
 from tests.helpers import NewItem, make_run
 
 pytestmark = pytest.mark.django_db
-
-SCALE = {
-    "name": "tone",
-    "label": "toxic",
-    "level": "ordinal",
-    "options": ["clean", "borderline", "toxic"],
-    "positive": ["toxic"],
-    "borderline": ["borderline"],
-}
 
 
 def outcome_of(entries, *, labels=("toxic",), **fields):

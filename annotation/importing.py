@@ -1,0 +1,173 @@
+"""Takes labels made elsewhere into a study, all or nothing."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.contrib.auth.hashers import make_password
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Count
+from django.utils import timezone
+from routing.files.faults import Faults
+from routing.files.ratings import read_ratings
+
+from accounts import audit
+from accounts.errors import Problem
+from accounts.models import User
+from annotation.blindness import require_sight
+from annotation.label_matching import Given, match_ratings
+from annotation.models import EarlierLabel, Kind, Member, Study, Task
+from annotation.resolution import independent_tasks
+from annotation.settling import settle_all
+from annotation.studies import BATCH, lock_open, require_open
+from routing.models import Item
+
+
+@dataclass(frozen=True)
+class LabelImport:
+    """A label is one annotator's answers for one item."""
+
+    added: int
+    extended: int
+    unchanged: int
+    outside_sample: int
+    annotators: int
+    new_accounts: list[str]
+    items_with_extra_labels: int
+    items_short_of_labels: int
+    unanswered_questions: list[str]
+
+    def lines(self, study: Study) -> list[str]:
+        unanswered = ", ".join(self.unanswered_questions)
+        optional = {
+            f"{self.extended:,} stored labels gained answers to more questions.": self.extended,
+            f"{self.unchanged:,} were already stored.": self.unchanged,
+            f"{self.outside_sample:,} were left out: their items are not in the sample.": self.outside_sample,
+            f"New accounts, which cannot sign in: {', '.join(self.new_accounts)}.": self.new_accounts,
+            f"{self.items_with_extra_labels:,} items have more than the {study.raters} labels that the study "
+            "asks for. All of them count.": self.items_with_extra_labels,
+            f"{self.items_short_of_labels:,} items still want labels. When the study closes, those with an "
+            "imported label count with what they have.": self.items_short_of_labels,
+            f"The file does not answer {unanswered}. For these labels, “any” covers only the questions "
+            "that they answer.": unanswered,
+        }
+        first = f"Imported {self.added:,} labels from {self.annotators:,} annotators into {study.name}."
+        return [first, *(line for line, applies in optional.items() if applies)]
+
+
+def import_labels(
+    study: Study,
+    file: Path | UploadedFile,
+    *,
+    question: str = "",
+    mappings: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    by: User | None,
+) -> LabelImport:
+    require_sight(study, by)
+    require_open(study)
+    items = Item.objects.filter(pk__in=study.units.values("item"))
+    ratings = read_ratings(file, items=items, columns=columns)
+    units = {name: (pk, key) for name, pk, key in study.units.values_list("item__external_id", "pk", "key")}
+    inside = [rating for rating in ratings if rating.item in units]
+    if not inside:
+        found = f" Its first item is {ratings[0].item[:100]!r}." if ratings else ""
+        raise Problem(f"The file has no label for any item in the sample of {study.name}.{found}")
+    given = match_ratings(inside, study.guideline.questions, question, mappings)
+    with transaction.atomic():
+        lock_open(study)
+        members, new_accounts = members_named(study, {annotator for _, annotator in given}, by)
+        added, extended = store(study, given, units, members)
+        if added or extended:
+            settle_all(study)
+            audit.record(by, "study.labels_imported", study.name, added=added, extended=extended)
+    answered = {name for label in given.values() for name in label.answers}
+    per_unit = independent_tasks(study).values("unit").annotate(labels=Count("pk"))
+    return LabelImport(
+        added=added,
+        extended=extended,
+        unchanged=len(given) - added - extended,
+        outside_sample=len({(each.item, each.annotator) for each in ratings if each.item not in units}),
+        annotators=len(members),
+        new_accounts=new_accounts,
+        items_with_extra_labels=per_unit.filter(labels__gt=study.raters).count(),
+        items_short_of_labels=study.unfinished,
+        unanswered_questions=[each.name for each in study.guideline.questions if each.name not in answered],
+    )
+
+
+def members_named(study: Study, names: set[str], by: User | None) -> tuple[dict[str, Member], list[str]]:
+    users = {user.username.casefold(): user for user in User.objects.all()}
+    members: dict[str, Member] = {}
+    new_accounts = []
+    for name in sorted(names):
+        if name.casefold() not in users:
+            if len(name) > 150 or not name.isprintable():
+                raise Problem(f"{name[:150]!r} cannot name an annotator. Use up to 150 printable characters.")
+            # The name is kept as the file spells it, spaces and all: nobody signs in with it.
+            user = User.objects.create(username=name, is_active=False, password=make_password(None))
+            users[name.casefold()] = user
+            new_accounts.append(name)
+            audit.record(by, "user.added", name, roles=[])
+        member, _ = study.members.get_or_create(user=users[name.casefold()], defaults={"imported": True})
+        if twin := next((other for other, known in members.items() if known == member), None):
+            raise Problem(
+                f"The file has the annotators {twin!r} and {name!r}. Spell each person's name one way."
+            )
+        members[name] = member
+    return members, new_accounts
+
+
+def store(
+    study: Study,
+    given: Mapping[tuple[str, str], Given],
+    units: Mapping[str, tuple[int, int]],
+    members: Mapping[str, Member],
+) -> tuple[int, int]:
+    """Returns how many labels are new, and how many gained answers."""
+    stored = {(task.member_id, task.key): task for task in Task.objects.filter(member__in=members.values())}
+    faults, now = Faults(), timezone.now()
+    new, extended, history, overtaken = [], [], [], []
+    for (item, annotator), label in given.items():
+        (unit, key), member = units[item], members[annotator]
+        task = stored.get((member.pk, key))
+        if task is None or not task.answered_at:
+            overtaken += [task.pk] if task else []
+            new.append(
+                Task(
+                    study_id=study.pk,
+                    member_id=member.pk,
+                    unit_id=unit,
+                    key=key,
+                    kind=Kind.INDEPENDENT,
+                    guideline_id=study.guideline_id,
+                    answered_at=now,
+                    answers=label.answers,
+                )
+            )
+        elif not task.answers or any(
+            task.answers.get(name, each) != each for name, each in label.answers.items()
+        ):
+            faults.add(
+                label.place,
+                f"{annotator} has already given item {item[:100]!r} another answer. An import never "
+                "replaces a label: remove this row, or withdraw the annotator and use a new name.",
+            )
+        elif label.answers.keys() - task.answers.keys():
+            history.append(EarlierLabel(task=task, answers=task.answers, gap=task.gap))
+            task.answers = task.answers | label.answers
+            extended.append(task)
+    faults.raise_if_any()
+    Task.objects.filter(pk__in=overtaken).delete()
+    Task.objects.bulk_create(new, BATCH)
+    # Few distinct sets of answers occur, so this is far fewer statements than one for each task.
+    alike = defaultdict(list)
+    for task in extended:
+        alike[tuple(task.answers.items())].append(task.pk)
+    for answers, tasks in alike.items():
+        for start in range(0, len(tasks), BATCH):
+            Task.objects.filter(pk__in=tasks[start : start + BATCH]).update(answers=dict(answers))
+    EarlierLabel.objects.bulk_create(history, BATCH)
+    return len(new), len(extended)

@@ -1,0 +1,96 @@
+"""The adjudication queue, and the page for one ruling."""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from accounts.access import FORM, POST, Request, page
+from accounts.errors import Problem
+from accounts.models import Role
+from accounts.preferences import preferences_of
+from annotation import adjudication, examples
+from annotation.blindness import blind_studies
+from annotation.models import Study
+from annotation.studies import find_study
+
+
+@page(Role.LEAD)
+def queue(request: Request, study: str) -> HttpResponse:
+    found = find_study(study)
+    rows = adjudication.queue_for(found, request.user)
+    counts = Counter(state for state, _ in rows)
+    state = request.GET.get("state") or (rows[0][0] if rows else "")
+    shown = Paginator([row for row in rows if row[0] == state], 25).get_page(request.GET.get("page"))
+    context = {
+        "study": found,
+        "tab": "adjudicate",
+        "counts": {each: counts[each] for each in adjudication.STATES if counts[each]},
+        "state": state,
+        "page": shown,
+        "disputes": adjudication.disputes(list(shown), request.user),
+        "blur": preferences_of(request.user).blur,
+    }
+    return render(request, "annotation/disputes.html", context)
+
+
+def after_ruling(request: Request, study: Study, number: int) -> HttpResponse:
+    messages.success(request, "Ruling saved.")
+    if "stay" in request.POST:
+        return redirect("study-dispute", study.name, number)
+    for state, outcome in adjudication.queue_for(study, request.user):
+        if state in ("unresolved", "disputed"):
+            return redirect("study-dispute", study.name, outcome.unit_id)
+    return redirect("study-disputes", study.name)
+
+
+@page(Role.LEAD, methods=FORM)
+def dispute(request: Request, study: str, number: int) -> HttpResponse:
+    found = find_study(study)
+    shown, questions = adjudication.find_dispute(found, number, request.user), found.guideline.questions
+    chosen, reason, error = shown.ruling or shown.majority, shown.reason or "", ""
+    if request.method == "POST":
+        given = {each.name: request.POST.get(f"q{place}", "") for place, each in enumerate(questions)}
+        answers = {name: option for name, option in given.items() if option}
+        chosen, reason = answers, request.POST.get("reason", "").replace("\r\n", "\n")
+        try:
+            adjudication.rule(found, number, answers, reason, by=request.user)
+            return after_ruling(request, found, number)
+        except Problem as problem:
+            error = str(problem)
+    context = {
+        "study": found,
+        "tab": "adjudicate",
+        "dispute": shown,
+        "rows": [(each.name, shown.votes[each.name], chosen.get(each.name)) for each in questions],
+        "reason": reason,
+        "error": error,
+        "open_studies": Study.objects.filter(closed_at=None).exclude(pk__in=blind_studies(request.user)),
+        "guideline": found.guideline,
+        "examples": examples.examples_for(found.guideline, request.user),
+        "blur": preferences_of(request.user).blur,
+    }
+    return render(request, "annotation/dispute.html", context)
+
+
+@page(Role.LEAD, methods=POST)
+def reuse(request: Request, study: str, number: int) -> HttpResponse:
+    ruling = adjudication.find_ruling(find_study(study), number, request.user)
+    use = request.POST.get("use")
+    if use == "example":
+        messages.success(request, f"It is an example in {examples.make_example(ruling, by=request.user)}.")
+    else:
+        target = find_study(request.POST.get("study", study))
+        examples.make_gold(ruling, target, qualification=use == "qualification", by=request.user)
+        messages.success(request, f"Added to {target.name}.")
+    return redirect("study-dispute", study, number)
+
+
+urlpatterns = [
+    path("studies/<str:study>/adjudicate/", queue, name="study-disputes"),
+    path("studies/<str:study>/adjudicate/<int:number>/", dispute, name="study-dispute"),
+    path("studies/<str:study>/adjudicate/<int:number>/reuse/", reuse, name="study-dispute-reuse"),
+]
