@@ -1,3 +1,49 @@
+"""`study report` and `study export`."""
+
+from pathlib import Path
+
 import click
 
+from metrics_api.presenting.terminal import json_option, print_report
+from metrics_api.reports.study import study_report
+from metrics_api.reports.study_exports import DOCUMENTS, TABLES, write_export
+from metrics_api.reports.study_labels import study_labels
+
 study = click.Group()
+
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+names_option = click.option("--names", is_flag=True, help="Give annotators' own names, not pseudonyms.")
+lenient_option = click.option("--lenient", is_flag=True, help="Count borderline answers as violations.")
+
+
+@study.command()
+@click.argument("name")
+@click.option("--html", type=OUTPUT, help="Write the report to this file, as one self-contained page.")
+@names_option
+@lenient_option
+@json_option
+def report(name: str, html: Path | None, names: bool, lenient: bool, as_json: bool) -> None:
+    """Print a study's report: label errors, corrected rates and agreement."""
+    found = study_report(study_labels(name, viewer=None, names=names, lenient=lenient))
+    if html:
+        html.write_text(found.as_html(), "utf-8")
+        click.echo(f"Wrote {html}.", err=True)
+    if as_json or not html:
+        print_report(found, as_json=as_json)
+
+
+@study.command()
+@click.argument("name")
+@click.argument("file", type=OUTPUT)
+@click.option("--what", type=click.Choice([*TABLES, *DOCUMENTS]), default="labels", show_default=True)
+@names_option
+@lenient_option
+def export(name: str, file: Path, what: str, names: bool, lenient: bool) -> None:
+    """Write a study's labels to FILE: .csv, .xlsx, .jsonl or .parquet.
+
+    `labels` is every independent label, `resolved` each item's result with its stratum and weight, and
+    `run` the whole run with corrected labels. `label-studio` is the sample as blind tasks, in JSON, and
+    `label-studio-config` their labelling interface, in XML.
+    """
+    write_export(study_labels(name, viewer=None, names=names, lenient=lenient), what, file)
+    click.echo(f"Wrote {file}.", err=True)

@@ -14,6 +14,7 @@ from metrics_api.presenting.pages import frame_context, page_subject, show
 from metrics_api.reports.fairness import fairness_report
 from metrics_api.reports.routing import routing_report
 from metrics_api.reports.runs import policy_file, run_facts, run_list
+from routing.files.writing import FORMATS
 from routing.models import Purpose
 from routing.runs import find_run, set_purpose
 
@@ -32,7 +33,11 @@ def overview(request: Request, run: str) -> HttpResponseBase:
     if fairness.raised:
         alarm = replace(fairness.answer(), link=("See every group", report.address("run-fairness")))
         parts.insert(parts.index(report.answer()) + 1, alarm)
-    context = frame_context(subject, "") | {"facts": run_facts(subject.run), "purposes": Purpose.values}
+    context = frame_context(subject, "") | {
+        "facts": run_facts(subject.run),
+        "purposes": Purpose.values,
+        "formats": FORMATS,
+    }
     return show(request, report, run, "metrics/overview.html", **context, parts=parts)
 
 

@@ -5,7 +5,7 @@ import re
 import threading
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -127,7 +127,7 @@ def rows_size(rows: int, width: float = 8) -> tuple[float, float]:
 
 
 def interval_chart(
-    name: str, title: str, rows: Sequence[str], panels: dict[str, Sequence[Estimate]]
+    name: str, title: str, rows: Sequence[str], panels: Mapping[str, Sequence[Estimate]], *, width: int = 30
 ) -> Chart:
     """Side-by-side panels, each named by its axis label, with an estimate for each row."""
 
@@ -136,8 +136,8 @@ def interval_chart(
         for axes, (label, figures) in zip(grid, panels.items(), strict=True):
             for row, each in enumerate(figures):
                 plot_estimate(axes, row, each)
-            name_rows(axes, rows)
+            name_rows(axes, rows, width)
             axes.set_xlabel(label)
             axes.set_xlim(min(axes.get_xlim()[0], 0) - 0.03, 1.03)
 
-    return Chart(name, title, draw, rows_size(len(rows)))
+    return Chart(name, title, draw, rows_size(len(rows), width=10))

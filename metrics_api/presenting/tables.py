@@ -1,5 +1,6 @@
 """A report's table: its cells as people read them, and as flat rows for CSV."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, fields
 from numbers import Integral, Real
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 from accounts.formatting import MISSING, decimal
 from estimators.estimate import Estimate
+from routing.files.writing import csv_chunks
 
 Plain = Estimate | str | bool | int | float | None
 Tone = Literal["pass", "fail", "inconclusive"]
@@ -73,6 +75,9 @@ class Table:
     def body(self) -> list[list[tuple[Cell, bool]]]:
         numeric = [is_numeric for _, is_numeric in self.header()]
         return [list(zip(row, numeric, strict=True)) for row in self.cells()]
+
+    def data_url(self) -> str:
+        return f"data:text/csv;base64,{b64encode(b''.join(csv_chunks(*self.flat()))).decode()}"
 
     def flat(self) -> Flat:
         """The header and the rows, with a column for each field of an estimate."""

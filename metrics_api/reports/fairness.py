@@ -7,6 +7,7 @@ from pydantic import Field
 
 from accounts.api import Reply
 from accounts.formatting import decimal, estimate, percent
+from estimators.confusion import Mask
 from estimators.estimate import Estimate
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table
@@ -20,6 +21,8 @@ MOST_NAMED = 5
 
 
 class ErrorRates(Reply):
+    precision: Estimate
+    recall: Estimate
     fdr: Estimate
     fpr: Estimate
 
@@ -130,9 +133,9 @@ def ratios_of(groups: dict[str, GroupRates]) -> Iterator[GroupRatio]:
         yield GroupRatio(group=name, rate="fdr", ratio=group.fdr_ratio)
 
 
-def group_rates(subject: Subject, group: str, tier: str, label: str = ANY) -> GroupRates:
+def group_rates(subject: Subject, group: str, flagged: Mask, label: str) -> GroupRates:
     members = subject.frame.in_group(group)
-    found = subject.truth.disparity(subject.frame.in_tier(tier), members, label=label)
+    found = subject.truth.disparity(flagged, members, label=label)
     return GroupRates(
         items=int(members.sum()),
         inside=ErrorRates.model_validate(found.inside),
@@ -144,7 +147,11 @@ def group_rates(subject: Subject, group: str, tier: str, label: str = ANY) -> Gr
 
 def fairness_report(subject: Subject, *, tier: str = FLAGGED, label: str = ANY) -> FairnessReport:
     """FDR and FPR with and without each identity group, and their ratios. `any` is the groups' union."""
-    groups = {name: group_rates(subject, name, tier, label) for name in subject.groups()}
+    return fairness_of(subject, subject.frame.in_tier(tier), tier, label)
+
+
+def fairness_of(subject: Subject, flagged: Mask, tier: str, label: str) -> FairnessReport:
+    groups = {name: group_rates(subject, name, flagged, label) for name in subject.groups()}
     # By the lower limit, so that a tiny group's wild ratio does not hide a well-founded one.
     raised = sorted(
         (each for each in ratios_of(groups) if is_raised(each.ratio)), key=lambda each: -(each.ratio.low or 0)

@@ -11,7 +11,7 @@ from accounts.errors import Problem
 from estimators.confusion import Mask
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
-from metrics_api.analysis import quality
+from metrics_api.analysis import gateable, quality
 from metrics_api.reports.subject import Subject
 from routing.policy import ANY, FLAGGED, Gate
 
@@ -98,6 +98,7 @@ METRICS = {
         for name in ("precision", "recall", "f1")
     },
     "hierarchy_violation_rate": of_the_run(lambda subject: quality.hierarchy_violation_rate(subject.frame)),
+    **{name: of_the_run(figure) for name, figure in gateable.FIGURES.items()},
 }
 
 

@@ -1,12 +1,12 @@
 """What a run is, apart from its figures."""
 
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 
 from accounts.api import Reply
+from metrics_api.presenting.downloads import attachment
+from routing.importing.summary import ImportSummary
 from routing.models import Purpose, Run
 
 
@@ -23,7 +23,7 @@ class RunFacts(Reply):
     labels: list[str]
     created_at: datetime
     files: list[InputFile]
-    summary: dict[str, Any]
+    summary: ImportSummary | None
     queues: list[str]
     studies: list[str]
 
@@ -41,7 +41,7 @@ def run_facts(run: Run) -> RunFacts:
         labels=run.policy.label_names,
         created_at=run.created_at,
         files=run.files,
-        summary=run.summary,
+        summary=run.summary or None,
         queues=sorted(feed.queue.name for feed in run.feeds.all()),
         studies=sorted(study.name for study in run.studies.all()),
     )
@@ -53,5 +53,4 @@ def run_list() -> RunList:
 
 
 def policy_file(run: Run) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{run.name}-policy.toml") or ""
-    return HttpResponse(run.policy_toml, "application/toml", headers={"Content-Disposition": disposition})
+    return attachment(f"{run.name}-policy.toml", run.policy_toml, "application/toml")

@@ -7,10 +7,12 @@ from urllib.parse import urlencode
 
 import tomli_w
 from django.urls import reverse
+from pydantic import Field
 
 from accounts.errors import Problem
 from accounts.models import User
 from estimators.confusion import Mask
+from metrics_api.analysis.searched import search_warning
 from metrics_api.presenting.parts import Report, Text
 from metrics_api.truth.base import Basis, Truth
 from metrics_api.truth.choosing import DECISIONS, REFERENCE, truth_for
@@ -36,6 +38,7 @@ class Subject:
             "truth": self.truth.basis.name,
             "positive_class": label,
             "basis": self.truth.basis,
+            "search_warning": search_warning(self.run),
         }
 
     def tiers(self) -> list[str]:
@@ -72,6 +75,7 @@ class RunReport(Report):
     truth: str
     positive_class: str
     basis: Basis
+    search_warning: str | None = Field(description="Set once thresholds were searched on these items.")
 
     def address(self, route: str, **query: Any) -> str:
         """Another page of this run, under the same truth."""
@@ -83,6 +87,8 @@ class RunReport(Report):
         return self.address("run-items", **filters) if self.positive_class == ANY else None
 
     def cautions(self) -> Iterator[Text]:
+        if self.search_warning:
+            yield Text(self.search_warning, "notice")
         if self.truth == DECISIONS:
             start = f"/studies/new/?{urlencode({'run': self.run})}"
             text = "Moderators never read the allowed items, so recall and FPR are unknown."
@@ -94,12 +100,14 @@ class RunReport(Report):
                 "A scenario: these figures hold only if all other reference labels are right.", "warning"
             )
 
-    def footnotes(self) -> Iterator[Text]:
+    def judged_how(self) -> str:
         truth = "the reference labels" if self.truth == REFERENCE else self.truth
         guideline = f", under the guideline {self.basis.guideline}" if self.basis.guideline else ""
         positive = "any label" if self.positive_class == ANY else f"the label {self.positive_class}"
-        method = (
+        return (
             f"Judged against {truth}{guideline}, with the policy {self.policy}. An item violates when "
             f"{positive} is true. Brackets hold 95% intervals."
         )
-        yield Text(" ".join([method, *self.basis.notes]), "help")
+
+    def footnotes(self) -> Iterator[Text]:
+        yield Text(" ".join([self.judged_how(), *self.basis.notes]), "help")

@@ -1,15 +1,25 @@
 """From a truth's name to the truth."""
 
+import re
+
+import numpy as np
+
 from accounts.errors import Problem
 from accounts.models import User
+from annotation.blindness import is_blind_to, require_sight
+from annotation.models import Study
+from annotation.studies import find_study
 from metrics_api.truth.base import Truth
 from metrics_api.truth.decisions import DecisionsTruth
 from metrics_api.truth.reference import ReferenceTruth
+from metrics_api.truth.study import StudyTruth
 from routing.frames import load_frame
 from routing.models import Run
 
 REFERENCE = "reference"
 DECISIONS = "decisions"
+KEYS_TRIED = 30
+STUDY = re.compile(r"study:(?P<name>[^:]*)(?P<lenient>:lenient)?")
 
 
 def truth_for(run: Run, name: str | None, *, viewer: User | None) -> Truth:
@@ -18,8 +28,20 @@ def truth_for(run: Run, name: str | None, *, viewer: User | None) -> Truth:
         return ReferenceTruth(load_frame(run))
     if name == DECISIONS:
         return DecisionsTruth(run)
+    if match := STUDY.fullmatch(name):
+        study = find_study(match["name"])
+        require_sight(study, viewer)
+        return StudyTruth(study, run, lenient=bool(match["lenient"]))
     raise Problem(f"{name[:100]!r} is not a truth. Use reference, study:NAME or decisions.")
 
 
 def truth_names(run: Run, viewer: User | None) -> list[str]:
-    return [REFERENCE, *([DECISIONS] if run.feeds.exists() else [])]
+    """The truths worth offering. A study of another run is one if this run holds some of its sample."""
+    names, keys = [REFERENCE], load_frame(run).key
+    for study in Study.objects.select_related("guideline").order_by("name"):
+        some = study.units.values_list("key", flat=True)[:KEYS_TRIED]
+        if (study.run_id == run.pk or np.isin(keys, list(some)).any()) and not is_blind_to(study, viewer):
+            names.append(f"study:{study.name}")
+            if any(question.borderline for question in study.guideline.questions):
+                names.append(f"study:{study.name}:lenient")
+    return [*names, DECISIONS] if run.feeds.exists() else names
