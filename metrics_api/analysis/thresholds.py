@@ -219,8 +219,10 @@ def thresholds_report(subject: Subject, *, search: int | None = None) -> Thresho
     shown = (searches if search is None else searches.filter(pk=search)).first()
     if shown is None and search is not None:
         raise NotFound(f"{subject.run.name} has no search {search}.")
-    return ThresholdsReport(
-        **subject.about(),
-        result=shown and search_result(subject, shown),
-        searches=[entry_of(each) for each in searches[:MOST_LISTED]],
-    )
+    report = ThresholdsReport(**subject.about(), searches=[entry_of(each) for each in searches[:MOST_LISTED]])
+    try:
+        report.result = shown and search_result(subject, shown)
+    except Problem as problem:
+        # Its truth may be hidden from this reader, who must still be able to start another search.
+        report.reason = str(problem)
+    return report

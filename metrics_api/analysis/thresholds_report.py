@@ -141,23 +141,26 @@ class SearchResult(SearchEntry):
 
 
 class ThresholdsReport(RunReport):
-    result: SearchResult | None
+    result: SearchResult | None = None
+    reason: str | None = Field(None, description="Why a search that exists has no result.")
     searches: list[SearchEntry]
 
     def parts(self) -> Iterator[Part]:
-        if self.result is None:
+        if self.result:
+            if self.result.withheld:
+                yield withheld_note(self.result.withheld)
+            for tier in self.result.targets:
+                yield Text(self.result.answer(tier), "answer")
+                yield from self.result.tier_parts(tier, self.truth)
+            yield from self.result.notes()
+        elif self.reason:
+            yield Text(f"The result of the search cannot be shown. {self.reason}", "warning")
+        else:
             yield Text(
                 "No search yet. Give a precision target to find each label's lowest threshold that meets it. "
                 "A search is recorded, and every report on these items then says so.",
                 "empty",
             )
-            return
-        if self.result.withheld:
-            yield withheld_note(self.result.withheld)
-        for tier in self.result.targets:
-            yield Text(self.result.answer(tier), "answer")
-            yield from self.result.tier_parts(tier, self.truth)
-        yield from self.result.notes()
         yield Table(
             "searches",
             "Searches of this run",
