@@ -53,7 +53,9 @@ def usage_of(run: Run) -> pd.DataFrame:
 def read_usage(run: Run, created_at: object, count: int) -> pd.DataFrame:
     numbers = ["cost", "attempts", "latency_ms", "text_length"]
     read = load_columns(run, *numbers, "failure", "created_at", "received_at")
-    written, received = (pd.to_datetime(read[name], utc=True) for name in ("created_at", "received_at"))
+    written, received = (
+        pd.to_datetime(read[name], utc=True).dt.as_unit("us") for name in ("created_at", "received_at")
+    )
     usage = read[numbers].astype(float).fillna({"attempts": 1})
     return usage.assign(
         failure=read["failure"].astype("category"), time=written.fillna(received).dt.tz_localize(None)

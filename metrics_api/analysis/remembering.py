@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from django.core.cache import cache
+from django.core.cache.backends.locmem import LocMemCache
 
 from routing.models import Run
 
 T = TypeVar("T")
-SECONDS = 900
+# Few entries, because one may hold an array as long as a run.
+cache = LocMemCache("analysis", {"TIMEOUT": 900, "OPTIONS": {"MAX_ENTRIES": 48}})
 
 
 def remembered(compute: Callable[[], T], *depends_on: Any) -> T:
@@ -18,4 +19,4 @@ def remembered(compute: Callable[[], T], *depends_on: Any) -> T:
         (each.pk, each.created_at, each.item_count) if isinstance(each, Run) else each for each in depends_on
     ]
     key = hashlib.sha256(ascii([compute.__module__, compute.__qualname__, parts]).encode()).hexdigest()
-    return cast(T, cache.get_or_set(key, compute, SECONDS))
+    return cast(T, cache.get_or_set(key, compute))
