@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 from django.utils import timezone
@@ -122,9 +123,7 @@ def test_steps_are_even_across_a_change_of_the_clocks(name, settings):
     settings.TIME_ZONE = "Europe/London"
     period = Period.ending(datetime(2030, 3, 31, 1, 32, tzinfo=UTC), name)
     edges = [edge.timestamp() for edge in period.edges()]
-    assert {after - before for before, after in zip(edges, edges[1:-1], strict=False)} == {
-        period.step.total_seconds()
-    }
+    assert {after - before for before, after in pairwise(edges[:-1])} == {period.step.total_seconds()}
     assert 0 < edges[-1] - edges[-2] <= period.step.total_seconds()
 
 

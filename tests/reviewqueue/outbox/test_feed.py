@@ -4,7 +4,6 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
-from reviewqueue.undoing import undo
 
 from reviewqueue.models import Case
 from reviewqueue.outbox import positions
@@ -12,6 +11,7 @@ from reviewqueue.outbox.events import Kind, emit
 from reviewqueue.outbox.feed import read_feed
 from reviewqueue.outbox.models import Event
 from reviewqueue.outbox.overdue import announce_overdue
+from reviewqueue.undoing import undo
 from routing.erasing import erase_items
 from routing.models import Item, Run
 from tests.annotation.helpers import study_of
