@@ -15,10 +15,10 @@ from pydantic import Field
 
 from accounts.api import Reply
 from accounts.errors import Problem
-from accounts.formatting import words
+from accounts.formatting import duration, words
 from accounts.models import AuditEntry, User
 from annotation.blindness import withheld_keys
-from reviewqueue.models import Decision
+from reviewqueue.models import Decision, Stage
 from routing.files.writing import download
 
 Source = Literal["change", "decision"]
@@ -75,7 +75,13 @@ class LogEntry(Reply):
                 return ", ".join(f"{name} {spelt(part)}" for name, part in value.items())
             return f"{value:g}" if isinstance(value, float) else "none" if value is None else str(value)
 
-        return "; ".join(f"{words(name)}: {spelt(value)}" for name, value in self.detail.items())
+        shown = dict(self.detail)
+        if self.kind == "decision":
+            if shown["stage"] == Stage.FIRST:
+                del shown["stage"]
+            if "seconds" in shown:
+                shown["took"] = duration(shown.pop("seconds"))
+        return "; ".join(f"{words(name)}: {spelt(value)}" for name, value in shown.items())
 
 
 class LogPage(Reply):

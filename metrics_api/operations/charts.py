@@ -40,7 +40,7 @@ def time_axis(axes: "Axes", steps: Sequence[OperationsStep], end: datetime) -> A
     locator = dates.AutoDateLocator(tz=zone, maxticks=9)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=zone, show_offset=False))
-    axes.set_xlim(edges[0], edges[-1] + (edges[1] - edges[0]) / 4)
+    axes.set_xlim(edges[0], edges[-2] + (edges[1] - edges[0]) * 1.2)
     axes.set_xlabel(f"Time (UTC{end:%z})".replace("+0000", ""))
     return edges
 
@@ -58,10 +58,11 @@ def flow_chart(steps: Sequence[OperationsStep], end: datetime) -> Chart:
 
         flow, waiting = figure.subplots(2, 1, sharex=True, height_ratios=[3, 2])
         edges = time_axis(waiting, steps, end)
-        widths = np.diff(edges) * 0.42
+        # The last step is not over, but its bars get the full width, or the latest work would be a sliver.
+        width = edges[1] - edges[0]
         for name, colour, side in (("arrivals", ORANGE, -1), ("decisions", BLUE, 1)):
-            middles = (edges[:-1] + edges[1:] + side * widths) / 2
-            flow.bar(middles, column(steps, name), widths, color=colour, label=name.capitalize())
+            middles = edges[:-1] + width * (0.5 + 0.21 * side)
+            flow.bar(middles, column(steps, name), 0.42 * width, color=colour, label=name.capitalize())
         flow.set_ylabel(f"Cases per {step_name(steps[1].start - steps[0].start)}")
         flow.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
         waiting.plot(edges[1:], column(steps, "backlog"), color=PURPLE, marker=".")
@@ -72,7 +73,7 @@ def flow_chart(steps: Sequence[OperationsStep], end: datetime) -> Chart:
             axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
             axes.yaxis.set_major_formatter("{x:,.0f}")
 
-    return Chart("flow", "Arrivals, decisions and backlog", draw, (10, 4.6))
+    return Chart("flow", "Arrivals, decisions and backlog", draw, (9, 4.4))
 
 
 def wait_chart(steps: Sequence[OperationsStep], end: datetime) -> Chart:
@@ -104,5 +105,5 @@ def wait_chart(steps: Sequence[OperationsStep], end: datetime) -> Chart:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5)
 
     return Chart(
-        "waits", "Waits of the cases decided in each step, and the oldest still waiting", draw, (10, 3.8)
+        "waits", "Waits of the cases decided in each step, and the oldest still waiting", draw, (9, 3.8)
     )

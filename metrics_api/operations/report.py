@@ -33,7 +33,8 @@ def span(seconds: float | None) -> Cell:
 
 def quantile_cells(found: Durations) -> Iterator[Cell]:
     for figure in (found.p50, found.p90, found.p99):
-        yield Cell(figure, with_interval(figure, duration).replace("–]", "no limit]"))
+        text = with_interval(figure, duration).replace("–]", "no limit]")
+        yield Cell(figure, text.replace(" ", "\N{NO-BREAK SPACE}"))
 
 
 class OperationsReport(Report):
@@ -143,9 +144,9 @@ class OperationsReport(Report):
         )
         yield Table(
             "handling",
-            "Handling time, from opening a case to keeping or removing it",
-            ["Timed decisions", "p50", "p90", "p99"],
-            [[int(self.handling_time.p50.n or 0), *quantile_cells(self.handling_time)]],
+            "Handling time",
+            ["From claim to", "Timed", "p50", "p90", "p99"],
+            [["Keep or remove", int(self.handling_time.p50.n or 0), *quantile_cells(self.handling_time)]],
         )
         each = spent.per_case
         totals = [

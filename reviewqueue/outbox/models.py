@@ -66,6 +66,10 @@ class Webhook(models.Model):
         return self.deliveries.filter(status=Status.PENDING).count()
 
     @cached_property
+    def retrying(self) -> bool:
+        return self.deliveries.filter(status=Status.PENDING, attempts__gt=0).exists()
+
+    @cached_property
     def failed(self) -> int:
         return self.deliveries.filter(status=Status.FAILED).count()
 
