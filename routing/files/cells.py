@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -11,14 +12,14 @@ NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
 NO_NUMBER = NO_VALUE | {"none", "-", "–"}
 TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
-THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.])\d{3}")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 MAX_AMOUNT = 1e12
 
 
 def number(cell: str) -> float:
     """NaN where the cell is empty."""
-    text = cell.strip().lower().replace("−", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
     if text in NO_NUMBER:
         return math.nan
     digits = text.removesuffix("%").rstrip()
@@ -58,10 +59,14 @@ def reference(cell: str, cutoff: float | None) -> float:
     return value >= (cutoff or 1)
 
 
-def amount(cell: str) -> float:
+def amount(cell: str, decimal_mark: str) -> float:
+    """`decimal_mark` is the one that the file's other numbers use."""
     text = re.sub(r"[\s$€£]", "", cell)
-    if THOUSANDS.fullmatch(text):
-        raise ValueError("could have a decimal comma or a thousands comma. Write it as 1234 or 1.234.")
+    if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] != decimal_mark:
+        raise ValueError(
+            f"could be {text.replace(grouped[1], '')} or {text.replace(grouped[1], decimal_mark)}. "
+            "Write it as one of the two."
+        )
     if "," in text and "." in text:
         text = text.replace("," if text.index(",") < text.index(".") else ".", "")
     value = number(text)
@@ -70,8 +75,8 @@ def amount(cell: str) -> float:
     return value
 
 
-def count(cell: str) -> float:
-    value = amount(cell)
+def count(cell: str, decimal_mark: str) -> float:
+    value = amount(cell, decimal_mark)
     if value % 1 > 0 or value > 1_000_000:
         raise ValueError("is not a whole number up to 1,000,000. Correct it, or leave the cell empty.")
     return value

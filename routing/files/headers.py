@@ -1,6 +1,7 @@
 """Column names as people write them, and the user's own `FIELD=HEADER` choices."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,14 @@ IGNORE = "ignore"
 
 def header_key(header: str) -> str:
     """Equal for `P Toxic `, `p-toxic` and `p_toxic`."""
-    return re.sub(r"[\s_-]+", "_", header.strip().lstrip("\ufeff").lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", header).strip().lstrip("\ufeff").lower())
+
+
+def value_key(value: str) -> str:
+    """Equal for the ways in which people type one tier, group or label."""
+    # A dash at either end is a sign, as in -1 or B-.
+    key = unicodedata.normalize("NFKC", value).strip().casefold().removesuffix(".")
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "_", key)
 
 
 def first_of(aliases: Sequence[str], keys: Sequence[str]) -> int | None:

@@ -28,7 +28,18 @@ FIELDS = {
     "question": ("question",),
     "text": ("text", "comment_text"),
 }
-NOT_RATINGS = {"context", "note", "notes", "comment", "created_at", "url", "unnamed:_0", GUARD_COLUMN}
+SUMMARIES = {*TOTALS, "mean", "average", "median", "majority", "consensus", "gold", "agreement"}
+NOT_RATINGS = {
+    *SUMMARIES,
+    "context",
+    "note",
+    "notes",
+    "comment",
+    "created_at",
+    "url",
+    "unnamed:_0",
+    GUARD_COLUMN,
+}
 
 
 class Rating(NamedTuple):
@@ -67,7 +78,7 @@ def check_is_wide(table: Table, annotators: list[int]) -> None:
     values = {at: {cell.strip().lower() for cell in table.sample[at]} - cells.NO_VALUE for at in annotators}
     for at, own in values.items():
         others = set().union(*(theirs for other, theirs in values.items() if other != at))
-        is_scale = all(cells.NUMBER.fullmatch(value) for value in own | others)
+        is_scale = all(value in cells.TRUTHS or cells.NUMBER.fullmatch(value) for value in own | others)
         if own and not own & others and not is_scale:
             raise Problem(
                 f"{table.name} has no annotator column, so each column is read as one annotator. But "

@@ -11,7 +11,7 @@ from django.core.files import File
 from accounts.errors import Problem
 from routing.files import cells, label_studio, limits, records
 from routing.files.faults import Faults, shown
-from routing.files.headers import Choice, header_key, parse_choices
+from routing.files.headers import Choice, parse_choices, value_key
 from routing.files.rating_tables import Rating, table_ratings
 from routing.files.sources import Source, opened, unpacked
 from routing.models import Item
@@ -70,9 +70,9 @@ def with_one_spelling(ratings: list[Rating]) -> list[Rating]:
     if all(label.lower() in truths for label in counts):
         labels = cells.usual_spellings(counts, lambda label: truths[label.lower()])
     else:
-        labels = cells.usual_spellings(counts, lambda label: label.casefold().removesuffix("."))
+        labels = cells.usual_spellings(counts, value_key)
     annotators = cells.usual_spellings(Counter(rating.annotator.strip() for rating in ratings), str.casefold)
-    questions = cells.usual_spellings(Counter(rating.question.strip() for rating in ratings), header_key)
+    questions = cells.usual_spellings(Counter(rating.question.strip() for rating in ratings), value_key)
     return [
         Rating(item, annotators[annotator.strip()], labels[plain[label]], questions[question.strip()], place)
         for item, annotator, label, question, place in ratings

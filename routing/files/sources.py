@@ -88,6 +88,14 @@ class Source:
             "Windows-1252 throughout. Save it as CSV UTF-8."
         )
 
+    @contextmanager
+    def damage_reported(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, UnicodeError, OverflowError, *errors) as error:
+            reason = printable(str(error)[:200])
+            raise Problem(f"{self.name} cannot be read as {kind} ({reason}). Save it again.") from None
+
     def lines(self) -> Iterator[str]:
         with self.open("r", encoding=self.encoding, newline="") as file:
             try:

@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import Any
 
 from accounts.errors import Problem
-from routing.files import binary, delimited, limits, records
+from routing.files import delimited, limits, records, sheets
 from routing.files.faults import Faults, shown
 from routing.files.formulas import GUARD_COLUMN, unguard
 from routing.files.headers import header_key
@@ -91,7 +91,7 @@ class Table:
 def header_among(source: Source, rows: Iterator[Row], known: Callable[[Iterable[str]], int]) -> Row:
     """The row with the most known names or, failing that, the first that is as full as the data."""
     top, fullness = [], []
-    for row in islice((row for row in rows if any(map(str.strip, row[1]))), binary.HEADER_ROWS):
+    for row in islice((row for row in rows if any(map(str.strip, row[1]))), sheets.HEADER_ROWS):
         top.append((row[0], row[1][: limits.MAX_COLUMNS + 1]))
         fullness.append(sum(bool(cell.strip()) for cell in top[-1][1]))
     if not top:
@@ -163,11 +163,14 @@ def read_table(source: Source, is_known: IsKnown, *, quick: bool = False) -> Tab
 
     magic = source.head(4)
     if magic == b"PAR1":
-        headers = binary.parquet_headers(source)
-        return keyed(source, "Parquet", "row", lambda: binary.parquet_records(source), headers, quick)
+        # Arrow is slow to load, and nothing else needs it.
+        from routing.files import parquet
+
+        headers = parquet.parquet_headers(source)
+        return keyed(source, "Parquet", "row", lambda: parquet.parquet_records(source), headers, quick)
     if magic == b"PK\x03\x04":
-        sheet = binary.data_sheet(source, known)
-        return grid(source, f"xlsx, sheet {printable(sheet.name)}", lambda: binary.sheet_rows(sheet), known)
+        sheet = sheets.data_sheet(source, known)
+        return grid(source, f"xlsx, sheet {printable(sheet.name)}", lambda: sheets.sheet_rows(sheet), known)
     if magic == b"\xd0\xcf\x11\xe0":
         raise Problem(
             f"{source.name} is an old or password-protected Excel file. Save it as plain xlsx or CSV."

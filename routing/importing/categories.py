@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
+from functools import cached_property
 
 from routing.files import cells, limits
-from routing.files.headers import header_key
+from routing.files.headers import value_key
 from routing.policy import ANY, FLAGGED, HUMAN_REVIEW, TIERS
 
 # The group of a column that only says whether there is a mention.
@@ -13,7 +13,7 @@ MENTIONED = "mentioned"
 
 
 def tiers_in(cell: str) -> list[str]:
-    key = header_key(cell)
+    key = value_key(cell)
     if key in cells.NO_VALUE:
         return []
     # In every report `flagged` means all tiers but `allow`, so it cannot be one of them.
@@ -37,24 +37,28 @@ class Category:
     """The names in one column. Those that differ in letter case alone become the commonest of them."""
 
     def __init__(self, field: str) -> None:
-        self.names_in = lru_cache(maxsize=1000)(tiers_in if field == "tier" else groups_in)
+        self.names_in = tiers_in if field == "tier" else groups_in
         self.most = limits.MAX_TIERS if field == "tier" else limits.MAX_GROUPS
-        self.counts: Counter[str] = Counter()
+        self.cells: Counter[str] = Counter()
         self.keys: set[str] = set()
-        self.usual: dict[str, str] = {}
 
-    def note(self, cell: str) -> None:
+    def check(self, cell: str) -> None:
         for name in self.names_in(cell):
-            if name not in self.counts:
-                cells.check_text(name, limits.MAX_NAME_LENGTH)
-                if not name.isprintable():
-                    raise ValueError("has a control character. Remove it.")
-                self.keys.add(header_key(name))
-                if len(self.keys) > self.most:
-                    raise ValueError(f"is over the limit of {self.most} different values. Check the column.")
-            self.counts[name] += 1
+            cells.check_text(name, limits.MAX_NAME_LENGTH)
+            if not name.isprintable():
+                raise ValueError("has a control character. Remove it.")
+            if value_key(name) not in self.keys and len(self.keys) == self.most:
+                raise ValueError(f"is over the limit of {self.most} different values. Check the column.")
+            self.keys.add(value_key(name))
 
-    def names(self, cell: str) -> list[str]:
-        """Call it once every cell has been noted."""
-        self.usual = self.usual or cells.usual_spellings(self.counts, header_key)
-        return list(dict.fromkeys(self.usual[name] for name in self.names_in(cell)))
+    @cached_property
+    def names(self) -> dict[str, list[str]]:
+        """Each cell's names. Ask only once every cell has been counted."""
+        counts: Counter[str] = Counter()
+        for cell, count in self.cells.items():
+            counts.update(dict.fromkeys(self.names_in(cell), count))
+        usual = cells.usual_spellings(counts, value_key)
+        return {
+            cell: list(dict.fromkeys(map(usual.__getitem__, self.names_in(cell))))
+            for cell in ["", *self.cells]
+        }

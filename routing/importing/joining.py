@@ -7,37 +7,47 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from django.conf import settings
 from numpy.typing import NDArray
 
 from routing.files.faults import Faults, listed, shown
 from routing.importing import times
-from routing.importing.categories import Category
 from routing.importing.fields import REFERENCE, SCORE
 from routing.importing.options import Progress
-from routing.importing.parts import AMOUNTS, BATCH_CHARACTERS, BATCH_ROWS, Part
+from routing.importing.parts import ABSENT, AMOUNTS, BATCH_CHARACTERS, BATCH_ROWS, Part, Seen
 from routing.importing.planning import Plan
 from routing.items import NewItem
 
-ABSENT = -1
-Rows = NDArray[np.int32]
-
 
 def read_parts(plan: Plan, stack: ExitStack, progress: Progress, *, most: int | None = None) -> list[Part]:
-    faults, parts = Faults(), []
-    categories = {field: Category(field) for field in ("tier", "identity")}
+    faults, seen, parts = Faults(), Seen(), []
     for table, columns in zip(plan.guess.tables, plan.columns, strict=True):
         spool = stack.enter_context(tempfile.TemporaryFile(dir=settings.HOME))  # noqa: SIM115
-        parts.append(Part(table, columns, plan.options.label_cutoff, categories, spool))
+        parts.append(Part(table, columns, plan.options.label_cutoff, seen, spool))
         parts[-1].read(faults, progress, most=most)
     faults.raise_if_any()
     return parts
 
 
-def rows_of(ids: Any, among: Any) -> Rows:
-    return pc.index_in(ids, among).fill_null(ABSENT).to_numpy()
+def check_overlap(parts: list[Part], rows: NDArray[np.int32], kept: NDArray[np.intp]) -> None:
+    faults, codes = Faults(), parts[0].seen.codes
+    ids, shared = list(codes), (rows != ABSENT).sum(axis=0) > 1
+    for part, own in zip(parts, rows, strict=True):
+        if not (shared & (own != ABSENT))[kept].any():
+            faults.add(
+                part.table.name,
+                "it shares no id with the other files. Its first ids are "
+                f"{listed([ids[code] for code in part.codes[:3]])}. Check that the files cover the same "
+                "items, and that no spreadsheet changed the ids.",
+            )
+        for code in np.flatnonzero(~shared & (own != ABSENT)):
+            if (twin := codes.get(ids[code].strip(), code)) != code and own[twin] == ABSENT:
+                faults.add(
+                    part.place(own[code], "id"),
+                    f"{shown(ids[code])} has no spaces around it in another file. Ids are kept exactly, so "
+                    "write it the same way in both.",
+                )
+    faults.raise_if_any()
 
 
 class Join:
@@ -45,44 +55,21 @@ class Join:
 
     def __init__(self, plan: Plan, parts: list[Part]) -> None:
         self.plan, self.parts, self.faults = plan, parts, Faults()
-        leading = [part.ids for part in parts if "text" in part.columns] or [part.ids for part in parts]
-        self.ids = leading[0] if len(leading) == 1 else pc.unique(pa.concat_arrays(leading))
-        self.rows = [rows_of(self.ids, part.ids) for part in parts]
-        self.left_out = 0
+        leading = np.concatenate(
+            [part.codes for part in parts if "text" in part.columns or not plan.guess.has("text")]
+        )
+        kept = leading[np.sort(np.unique(leading, return_index=True)[1])]
+        rows = np.array([part.rows_by_code() for part in parts])
         if len(parts) > 1:
-            self.check_overlap()
-        # Arrow would keep the memory of its hash tables for itself.
-        pa.default_memory_pool().release_unused()
+            check_overlap(parts, rows, kept)
+        self.ids = np.array(list(parts[0].seen.codes), dtype=object)[kept]
+        self.left_out = rows.shape[1] - len(kept)
+        # For each file, the row of each of the run's items.
+        self.rows = rows[:, kept]
+        parts[0].seen.codes.clear()
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    def check_overlap(self) -> None:
-        holders, strays = sum(rows != ABSENT for rows in self.rows), []
-        for part, rows in zip(self.parts, self.rows, strict=True):
-            joined = np.zeros(len(part), dtype=bool)
-            joined[rows[(rows != ABSENT) & (holders > 1)]] = True
-            if not joined.any():
-                self.faults.add(
-                    part.table.name,
-                    f"it shares no id with the other files. Its ids are {listed(part.ids[:3].to_pylist())}… "
-                    "Check that the files cover the same items, and that no spreadsheet changed the ids.",
-                )
-            alone = np.flatnonzero(~joined)
-            spaceless = pc.utf8_trim_whitespace(part.ids.take(alone))
-            spaced = np.asarray(pc.not_equal(spaceless, part.ids.take(alone)))
-            for other in self.parts:
-                if other is not part and spaced.any():
-                    for row in alone[spaced & (rows_of(spaceless, other.ids) != ABSENT)].tolist():
-                        self.faults.add(
-                            part.place(row, "id"),
-                            f"{shown(part.ids[row].as_py())} has no spaces around it in {other.table.name}. "
-                            "Ids are kept exactly, so write it the same way in both.",
-                        )
-            strays.append(part.ids.take(alone))
-        self.faults.raise_if_any()
-        unjoined = pc.unique(pa.concat_arrays(strays))
-        self.left_out = int((rows_of(unjoined, self.ids) == ABSENT).sum())
 
     def disagree(
         self, field: str, position: int, part: Part, row: int, value: object, earlier: object
@@ -90,7 +77,7 @@ class Join:
         self.faults.add(
             part.place(row, field),
             f"{shown(str(value))} differs from {shown(str(earlier))}, which an earlier file gives the id "
-            f"{shown(self.ids[position].as_py())}. Correct one, or leave a column out "
+            f"{shown(self.ids[position])}. Correct one, or leave a column out "
             "(--column ignore=FILE:HEADER).",
         )
 
@@ -141,7 +128,7 @@ class Join:
                 reason.strip() * bool(has) for reason, has in zip(details["failure"], failed, strict=True)
             ]
         verdicts = np.nan_to_num(reference, nan=-1).astype(int).tolist()
-        items = list(map(NewItem, self.ids[span].to_pylist(), texts, scores.tolist(), verdicts))
+        items = list(map(NewItem, self.ids[span], texts, scores.tolist(), verdicts))
         for field, values in details.items():
             for item, value in zip(items, values, strict=True):
                 setattr(item, "groups" if field == "identity" else field, value)
@@ -165,9 +152,9 @@ class Join:
 
 def meanings(part: Part, field: str, column: tuple[str, ...]) -> list[Any]:
     if field == "identity":
-        return list(map(part.categories[field].names, column))
+        return [part.seen.categories[field].names[cell] for cell in column]
     if field == "tier":
-        return ["".join(part.categories[field].names(cell)) for cell in column]
+        return ["".join(part.seen.categories[field].names[cell]) for cell in column]
     if field == "created_at":
         stamps = [times.timestamp(cell, day_first=part.day_first) for cell in column]
         return [datetime.fromtimestamp(stamp, UTC) if stamp == stamp else None for stamp in stamps]

@@ -3,14 +3,13 @@
 import marshal
 import os
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, count, islice
 from typing import IO, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from routing.files import cells, limits
@@ -22,6 +21,7 @@ from routing.importing.categories import Category
 from routing.importing.fields import REFERENCE, SCORE
 from routing.importing.options import Progress
 
+ABSENT = -1
 BATCH_ROWS = 4000
 BATCH_CHARACTERS = 8 * limits.MB
 LENGTHS = {"id": limits.MAX_ID_LENGTH, "text": limits.MAX_TEXT_LENGTH, "context": limits.MAX_TEXT_LENGTH}
@@ -56,33 +56,43 @@ def is_plain_text(column: Sequence[str], most: int) -> bool:
         return False
 
 
+def decimal_mark(table: Table, columns: Mapping[str, int]) -> str:
+    places = [at for field, at in columns.items() if field.startswith(SCORE) or field in AMOUNTS]
+    sample = (cell.strip() for at in places for cell in table.sample[at])
+    commas = (cell for cell in sample if "," in cell and cells.NUMBER.fullmatch(cell))
+    return "," if any(not cells.THOUSANDS.fullmatch(cell) for cell in commas) else "."
+
+
 def check_id(cell: str) -> None:
     cells.check_text(cell, limits.MAX_ID_LENGTH)
     if not cell.strip():
         raise ValueError("is no id. Give the row one, or delete it.")
 
 
+class Seen:
+    """What the files of one run have in common."""
+
+    def __init__(self) -> None:
+        # Numbers each id, in the order in which they first appear.
+        self.codes: dict[str, int] = defaultdict(count().__next__)
+        self.categories = {field: Category(field) for field in ("tier", "identity")}
+
+
 class Part:
     def __init__(
-        self,
-        table: Table,
-        columns: Mapping[str, int],
-        cutoff: float | None,
-        categories: Mapping[str, Category],
-        spool: IO[bytes],
+        self, table: Table, columns: Mapping[str, int], cutoff: float | None, seen: Seen, spool: IO[bytes]
     ) -> None:
-        self.table, self.columns, self.categories, self.spool = table, columns, categories, spool
+        self.table, self.columns, self.seen, self.spool = table, columns, seen, spool
         self.parsers: dict[str, Callable[[str], float]] = {}
         for field in columns:
             if field.startswith((SCORE, REFERENCE)):
                 is_score = field.startswith(SCORE)
                 self.parsers[field] = cells.score if is_score else partial(cells.reference, cutoff=cutoff)
             elif field in AMOUNTS:
-                self.parsers[field] = AMOUNTS[field]
+                self.parsers[field] = partial(AMOUNTS[field], decimal_mark=decimal_mark(table, columns))
         self.numbers = {field: array("f" if field.startswith(REFERENCE) else "d") for field in self.parsers}
         self.text_fields = [field for field in columns if field != "id" and field not in self.parsers]
-        self.row_numbers, self.offsets = array("q"), array("q", [0])
-        self.ids = pa.array([], pa.large_string())
+        self.row_numbers, self.codes, self.offsets = array("i"), array("i"), array("q", [0])
         # The first date that shows each order of day and month, and the first that could be either.
         self.date_orders: dict[frozenset[bool], tuple[int, str]] = {}
         self.bad_cells: list[tuple[int, int, str]] = []
@@ -102,25 +112,25 @@ class Part:
         start = self.offsets[row]
         return marshal.loads(os.pread(self.spool.fileno(), self.offsets[row + 1] - start, start))
 
-    def each_cell(
-        self, field: str, column: Sequence[str], read: Callable[[str], Any], *, once: bool = True
-    ) -> list[Any]:
-        """Reads the cells of the newest batch, and notes those that are bad."""
-        values, known, first, bad = [], {}, len(self) - len(column), 0
-        for row, cell in enumerate(column, first):
-            if not once or cell not in known:
-                try:
-                    known[cell] = read(cell)
-                except ValueError as fault:
-                    if (bad := bad + 1) <= LISTED + 1:
-                        self.bad_cells.append((row, self.columns[field], f"{shown(cell)} {fault}"))
-            values.append(known.get(cell, np.nan))
-        return values
+    def each_cell(self, field: str, column: Sequence[str], read: Callable[[str], Any]) -> Iterator[Any]:
+        """Reads each distinct cell of the newest batch once, and notes those that are bad."""
+        values, faults = dict.fromkeys(column, np.nan), {}
+        for cell in values:
+            try:
+                values[cell] = read(cell)
+            except ValueError as fault:
+                faults[cell] = fault
+        if faults:
+            bad = ((row, cell) for row, cell in enumerate(column, len(self) - len(column)) if cell in faults)
+            for row, cell in islice(bad, LISTED + 1):
+                self.bad_cells.append((row, self.columns[field], f"{shown(cell)} {faults[cell]}"))
+        return map(values.__getitem__, column)
 
     def check_texts(self, field: str, column: Sequence[str]) -> None:
         most = LENGTHS.get(field, limits.MAX_DETAIL_LENGTH)
-        if field in self.categories:
-            self.each_cell(field, column, self.categories[field].note, once=False)
+        if field in self.seen.categories:
+            self.each_cell(field, column, self.seen.categories[field].check)
+            self.seen.categories[field].cells.update(column)
         elif field == "created_at":
             self.each_cell(field, column, partial(times.timestamp, day_first=False))
             for row, cell in enumerate(column, len(self) - len(column)):
@@ -128,56 +138,59 @@ class Part:
         elif not is_plain_text(column, most):
             self.each_cell(field, column, partial(cells.check_text, most=most))
 
-    def add(self, batch: list[Row]) -> Any:
-        """Returns the batch's ids."""
+    def add(self, batch: list[Row]) -> None:
         numbers, rows = zip(*batch, strict=True)
-        by_place = [*zip(*rows, strict=True), [str(len(self) + row + 1) for row in range(len(rows))]]
+        by_place = [*zip(*rows, strict=True), list(map(str, range(len(self) + 1, len(self) + 1 + len(rows))))]
         self.row_numbers.extend(numbers)
+        ids = by_place[self.columns["id"]]
+        if not (is_plain_text(ids, limits.MAX_ID_LENGTH) and all(map(str.strip, ids))):
+            self.each_cell("id", ids, check_id)
+        self.codes.extend(map(self.seen.codes.__getitem__, ids))
         for field, parse in self.parsers.items():
             column = by_place[self.columns[field]]
-            quick = plain_scores(column) if field.startswith(SCORE) else None
-            self.numbers[field].extend(
-                self.each_cell(field, column, parse) if quick is None else quick.tolist()
-            )
+            if field.startswith(SCORE) and (plain := plain_scores(column)) is not None:
+                self.numbers[field].frombytes(plain.tobytes())
+            else:
+                self.numbers[field].extend(self.each_cell(field, column, parse))
         texts = [by_place[self.columns[field]] for field in self.text_fields]
         for field, column in zip(self.text_fields, texts, strict=True):
             self.check_texts(field, column)
         packed = list(map(marshal.dumps, zip(*texts, strict=True)))
         self.offsets.extend(islice(accumulate(map(len, packed), initial=self.offsets[-1]), 1, None))
         self.spool.write(b"".join(packed))
-        ids: Sequence[str | None] = (written := by_place[self.columns["id"]])
-        if not (is_plain_text(written, limits.MAX_ID_LENGTH) and all(map(str.strip, written))):
-            outcomes = self.each_cell("id", written, check_id)
-            ids = [cell if outcome is None else None for cell, outcome in zip(written, outcomes, strict=True)]
-        return pa.array(ids, pa.large_string())
 
     def read(self, faults: Faults, progress: Progress, *, most: int | None = None) -> None:
-        width = len(self.table.headers)
         needed = max(
             at for field, at in self.columns.items() if field in ("id", "text") or field.startswith(SCORE)
         )
-        chunks = [self.ids]
-        for batch in batches(islice(self.table.rows(faults, needed=min(needed, width - 1)), most)):
-            chunks.append(self.add(batch))
+        rows = self.table.rows(faults, needed=min(needed, len(self.table.headers) - 1))
+        for batch in batches(islice(rows, most)):
+            self.add(batch)
             for row, at, message in sorted(self.bad_cells):
                 faults.add(self.table.place(self.row_numbers[row], at), message)
             self.bad_cells.clear()
             progress(f"Checking {self.table.name}", self.table.source.share_read)
         self.spool.flush()
-        self.ids = pa.concat_arrays(chunks)
         self.check_ids(faults)
         if most is None:
             self.check_date_order(faults)
 
+    def rows_by_code(self) -> NDArray[np.int32]:
+        """The first row with each id that any file has, or ABSENT."""
+        rows = np.full(len(self.seen.codes), ABSENT, dtype=np.int32)
+        rows[np.asarray(self.codes)[::-1]] = np.arange(len(self))[::-1]
+        return rows
+
     def check_ids(self, faults: Faults) -> None:
-        first = pc.index_in(self.ids, self.ids, skip_nulls=True).fill_null(len(self)).to_numpy()
-        for row in np.flatnonzero(first < np.arange(len(self))).tolist():
-            faults.add(
-                self.place(row, "id"),
-                f"{shown(self.ids[row].as_py())} is also the id in {self.table.unit} "
-                f"{self.row_numbers[first[row]]}. Give each item its own id, or delete one of the two.",
-            )
-        if len(self) > 1 and header_key(last := self.ids[-1].as_py() or "") in TOTALS:
+        ids, first = list(self.seen.codes), self.rows_by_code()[self.codes]
+        for row in np.flatnonzero(first < np.arange(len(self))):
+            if (repeated := ids[self.codes[row]]).strip():
+                faults.add(
+                    self.place(row, "id"),
+                    f"{shown(repeated)} is also the id in {self.table.unit} {self.row_numbers[first[row]]}. "
+                    "Give each item its own id, or delete one of the two.",
+                )
+        if len(self) > 1 and header_key(last := ids[self.codes[-1]]) in TOTALS:
             faults.add(
                 self.place(len(self) - 1, "id"), f"{shown(last)} looks like a row of totals. Delete it."
             )

@@ -3,13 +3,12 @@
 import dataclasses
 from collections import Counter
 
-import numpy as np
 from pydantic import BaseModel
 
 from routing.files.headers import IGNORE
 from routing.files.tables import Table
 from routing.importing.fields import ROW_NUMBER, SCORE, label_of
-from routing.importing.joining import ABSENT, Join
+from routing.importing.joining import Join
 from routing.items import Routed
 from routing.policy import ALLOW
 from routing.tiers import by_rank, unscored
@@ -87,12 +86,10 @@ def summarise(join: Join, tally: Tally) -> ImportSummary:
             name=part.table.name,
             format=part.table.format,
             rows=len(part),
-            missing_ids=int(np.sum(rows == ABSENT))
-            + join.left_out
-            - (len(part) - int(np.sum(rows != ABSENT))),
+            missing_ids=len(join) + join.left_out - len(part),
             columns=column_uses(part.table, {at: field for field, at in part.columns.items()}),
         )
-        for part, rows in zip(join.parts, join.rows, strict=True)
+        for part in join.parts
     ]
     notes = [
         f"{counted(each.missing_ids, 'id is', 'ids are')} missing from {each.name}."

@@ -1,15 +1,12 @@
-"""Rows of strings from xlsx and Parquet."""
+"""Rows of strings from xlsx."""
 
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from datetime import date
 from itertools import islice
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from accounts.errors import Problem
@@ -20,15 +17,6 @@ from routing.files.sources import ARCHIVE_ERRORS, BLOCK, Source
 
 CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})["']""")
 HEADER_ROWS = 50
-PARQUET_ROWS = 250
-
-
-@contextmanager
-def damage_reported(source: Source, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (CalamineError, pa.ArrowException, OSError, UnicodeError, OverflowError, *ARCHIVE_ERRORS) as error:
-        raise Problem(f"{source.name} cannot be read as {kind} ({error!s:.200}). Save it again.") from None
 
 
 def check_workbook_size(source: Source) -> None:
@@ -73,7 +61,7 @@ def sheet_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
 def data_sheet(source: Source, known: Callable[[Iterable[str]], int]) -> CalamineSheet:
     """The sheet with the most known headers. Notes and charts may sit on the others."""
     best: list[tuple[int, str]] = []
-    with damage_reported(source, "xlsx"):
+    with source.damage_reported("xlsx", CalamineError, *ARCHIVE_ERRORS):
         check_workbook_size(source)
         book, chosen = CalamineWorkbook.from_filelike(source.open()), None
         for name in [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]:
@@ -91,27 +79,3 @@ def data_sheet(source: Source, known: Callable[[Iterable[str]], int]) -> Calamin
             "Save the one you mean as a file of its own."
         )
     return chosen
-
-
-def parquet_records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
-    number = 0
-    with damage_reported(source, "Parquet"):
-        file = pq.ParquetFile(source.open(), buffer_size=BLOCK, pre_buffer=False)
-        for batch in file.iter_batches(PARQUET_ROWS, use_threads=False):
-            # Arrow spells a 32-bit 0.95 as 0.95, where Python would see 0.949999988.
-            columns = [
-                each if pa.types.is_nested(each.type) else each.cast(pa.string()) for each in batch.columns
-            ]
-            for record in pa.record_batch(columns, batch.schema.names).to_pylist():
-                yield (number := number + 1), record
-
-
-def parquet_headers(source: Source) -> list[str] | None:
-    """None where columns are nested, so that only the records can tell."""
-    with damage_reported(source, "Parquet"):
-        file = pq.ParquetFile(source.open())
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > limits.unpack_limit(source.size):
-            raise Problem(f"{source.name} unpacks to more than its limit. Save it without compression.")
-        schema = file.schema_arrow
-    return None if any(map(pa.types.is_nested, schema.types)) else list(schema.names)
