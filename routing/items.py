@@ -62,7 +62,7 @@ class Routed(NamedTuple):
 
 
 def route_items(policy: Policy, new: Sequence[NewItem]) -> Routed:
-    matcher = TermMatcher(policy)
+    matcher = TermMatcher(policy, texts=len(new))
     hits = [matcher.hits(item.text) for item in new]
     groups = [hit.groups if item.groups is None else item.groups for item, hit in zip(new, hits, strict=True)]
     scores = np.array([item.scores for item in new], dtype=SCORE_TYPE).reshape(len(new), len(policy.labels))
@@ -96,7 +96,12 @@ def stored_columns(run: Run, routed: Routed) -> dict[str, list[Any]]:
 
 def store_items(run: Run, routed: Routed) -> range:
     """Append the items in one transaction and return their positions."""
-    columns = stored_columns(run, routed)
+    # SQLite's driver is slow to bind None, which is what a column that is left out gets anyway.
+    columns = {
+        name: values
+        for name, values in stored_columns(run, routed).items()
+        if values.count(None) < len(values)
+    }
     with transaction.atomic():
         # The lock makes concurrent batches take their positions one after the other.
         first = Run.objects.select_for_update(no_key=True).values_list("item_count", flat=True).get(pk=run.pk)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from routing.policy import Policy
 
@@ -23,11 +23,13 @@ def is_word_character(character: str) -> bool:
 
 
 class TermMatcher:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, *, texts: int = 1) -> None:
         self.lexicon = {fold(term) for term in policy.lexicon.terms}
         self.groups = {name: {fold(term) for term in terms} for name, terms in policy.identity_groups.items()}
         self.terms = sorted(self.lexicon.union(*self.groups.values()))
-        self.automaton = AhoCorasick(self.terms)
+        # A DFA searches twice as fast, but pays for its building only where texts outnumber terms.
+        kind = Implementation.DFA if texts > len(self.terms) else Implementation.ContiguousNFA
+        self.automaton = AhoCorasick(self.terms, implementation=kind)
 
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in the text, with where it starts and ends."""

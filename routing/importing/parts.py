@@ -51,7 +51,7 @@ def plain_scores(column: Sequence[str]) -> NDArray[np.float64] | None:
 
 def is_plain_text(column: Sequence[str], most: int) -> bool:
     try:
-        return max(map(len, column)) <= most and b"\0" not in "".join(column).encode()
+        return max(map(len, column)) <= most and b"\0" not in b"".join(map(str.encode, column))
     except UnicodeError:
         return False
 

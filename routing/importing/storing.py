@@ -1,5 +1,6 @@
 """Stores a run in short transactions, and shows it only once it is whole."""
 
+import gc
 import hashlib
 import json
 import time
@@ -74,6 +75,17 @@ def turn_to_write(progress: Progress) -> Iterator[None]:
         time.sleep(0.2)
 
 
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """Rows hold no cycles, yet at its usual pace the garbage collector spends a third of an import on them."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50 * BATCH_ROWS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def fingerprint(plan: Plan, files: list[dict[str, str]]) -> str:
     """Equal for two imports that would give the same run."""
     columns = sorted(sorted(each.items()) for each in plan.columns)
@@ -117,7 +129,7 @@ def store_run(
     mark = fingerprint(plan, files)
     if earlier := already_imported(check_name(name, "run"), mark):
         return earlier
-    with ExitStack() as stack:
+    with fewer_collections(), ExitStack() as stack:
         join = Join(plan, read_parts(plan, stack, progress))
         if dry_run:
             return Imported(None, route_all(join, None, progress), is_new=True)
