@@ -8,6 +8,12 @@ from reviewqueue.claiming import claim
 from reviewqueue.deciding import Answer, decide
 from reviewqueue.enqueuing import add_feed, enqueue, queue_named
 from reviewqueue.models import Case, Queue
+from reviewqueue.outbox.models import Event
+from routing.items import NewItem
+from routing.policy import default_policy
+from tests.helpers import api_of, make_run, make_user
+
+LABELS = default_policy().label_names
 
 
 def queue_of(run, name="main", **settings):
@@ -25,3 +31,41 @@ def decide_next(queue, user, action="keep", labels=(), **more):
 
 def lapse_leases():
     Case.objects.exclude(holder=None).update(lease_until=timezone.now() - timedelta(seconds=1))
+
+
+def scored(text, *, id=None, **fields):
+    """An item under the default policy. Keywords that name a label are its scores; the others are 0.01."""
+    scores = [fields.pop(label, 0.01) for label in LABELS]
+    return NewItem(id or text, text, scores, **fields)
+
+
+def run_of(*items, name="run"):
+    return make_run(name, items, policy=default_policy())
+
+
+def claimed(api, queue="main"):
+    """The claim's reply, or None when there is nothing for this person."""
+    reply = api.post(f"/api/v1/queues/{queue}/claim/")
+    assert reply.status_code in (200, 204), reply.content
+    return reply.data
+
+
+def send(api, case, verb, **body):
+    return api.post(f"/api/v1/cases/{case['case']}/{verb}/", body)
+
+
+def drain(api, queue="main"):
+    """Keep everything, and return the ids in the order served."""
+    served = []
+    while case := claimed(api, queue):
+        assert send(api, case, "decision", action="keep").status_code == 200
+        served.append(case["item"])
+    return served
+
+
+def moderators(count):
+    return [api_of(make_user(f"moderator-{number + 1}", "moderator")) for number in range(count)]
+
+
+def events():
+    return [(event.kind, event.detail.get("action")) for event in Event.objects.order_by("pk")]
