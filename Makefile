@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench coverage lock
 
 demo: .venv/installed
 	.venv/bin/secondpass demo $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv-dev/installed
 
 bench: .venv-dev/installed
 	.venv-dev/bin/python -m benchmarks.speed $(ARGS)
+
+coverage: .venv-dev/installed
+	.venv-dev/bin/python -m benchmarks.coverage $(DATA)
 
 # Needs uv.
 lock:

@@ -1,12 +1,15 @@
 """Template filters that every page has. Commands use them too, so a figure reads the same everywhere."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django import template
 
-from estimators.estimate import Estimate
+if TYPE_CHECKING:
+    from estimators.estimate import Estimate
 
 register = template.Library()
 
@@ -15,12 +18,12 @@ MISSING = "–"
 
 @register.filter
 def decimal(value: float | None, places: int = 3) -> str:
-    return MISSING if value in (None, "") else f"{value:,.{places}f}"
+    return MISSING if value in (None, "") else f"{value:z,.{places}f}"
 
 
 @register.filter
 def percent(value: float | None, places: int = 1) -> str:
-    return MISSING if value in (None, "") else f"{value:.{places}%}"
+    return MISSING if value in (None, "") else f"{value:z.{places}%}"
 
 
 def with_interval(figure: Estimate, show: Callable[[float | None], str]) -> str:

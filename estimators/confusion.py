@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from estimators.arrays import Mask, Verdicts
 from estimators.estimate import Estimate
 from estimators.intervals import katz_limits, proportion
 
-Mask = NDArray[np.bool_]
-Verdicts = NDArray[np.int8]
 
 
 @dataclass(frozen=True)

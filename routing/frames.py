@@ -12,10 +12,10 @@ from django.db import connection
 from numpy.typing import NDArray
 
 from accounts.errors import Problem
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 from routing.models import SCORE_TYPE, Item, Run
 from routing.policy import ALLOW, ANY, FLAGGED, TIERS, Policy
-from routing.tiers import Signals, by_rank
+from routing.tiers import Signals, by_rank, group_masks
 
 # A verdict is 1 (true), 0 (false) or UNKNOWN.
 UNKNOWN = -1
@@ -74,17 +74,6 @@ class Frame(Signals):
             tier=self.tier[rows],
             reference=self.reference[rows],
         )
-
-
-def group_masks(groups: Sequence[Sequence[str]]) -> dict[str, Mask]:
-    """From each item's groups to each group's items."""
-    masks: dict[str, Mask] = {}
-    for row, names in enumerate(groups):
-        for name in names:
-            if name not in masks:
-                masks[name] = np.zeros(len(groups), dtype=bool)
-            masks[name][row] = True
-    return dict(sorted(masks.items()))
 
 
 def load_frame(run: Run) -> Frame:

@@ -1,13 +1,13 @@
 """Routes items into tiers, and says why."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from routing.policy import ANY, HUMAN_REVIEW, TIERS, Condition, Policy
 
 
@@ -24,6 +24,17 @@ class Signals:
         if name == ANY:
             return np.logical_or.reduce([nobody, *self.groups.values()])
         return self.groups.get(name, nobody)
+
+
+def group_masks(groups: Sequence[Sequence[str]]) -> dict[str, Mask]:
+    """From each item's groups to each group's items."""
+    masks: dict[str, Mask] = {}
+    for row, names in enumerate(groups):
+        for name in names:
+            if name not in masks:
+                masks[name] = np.zeros(len(groups), dtype=bool)
+            masks[name][row] = True
+    return dict(sorted(masks.items()))
 
 
 class Trigger(NamedTuple):

@@ -11,12 +11,14 @@ from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
 from accounts.errors import Problem
+from secondpass.home import use_demo_home
 
 # Imported on use: most commands need Django set up first, and few need pandas or SciPy.
 COMMANDS = {
     "agreement": "metrics_api.commands.agreement:agreement",
     "backup": "secondpass.backups:backup",
     "compare": "metrics_api.commands.analysis:compare",
+    "demo": "secondpass.demo.command:demo",
     "erase": "routing.commands:erase",
     "gates": "metrics_api.commands.report:gates",
     "guideline": "annotation.commands.guideline:guideline",
@@ -65,7 +67,10 @@ def main() -> None:
     # The database, uploads and backups hold people's text, so new files are for their owner alone.
     os.umask(0o077)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "secondpass.settings")
-    if sys.argv[1:] and sys.argv[1] in DJANGO_COMMANDS:
+    command = sys.argv[1] if sys.argv[1:] else None
+    if command == "demo":
+        use_demo_home()
+    if command in DJANGO_COMMANDS:
         execute_from_command_line(sys.argv)
     else:
         django.setup()

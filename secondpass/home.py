@@ -1,7 +1,10 @@
 """The data folder: where it is, and the secret key kept in it."""
 
+import atexit
 import os
 import secrets
+import shutil
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +15,16 @@ def data_home() -> Path:
     home = Path(os.environ.get("SECONDPASS_HOME") or platformdirs.user_data_path("secondpass")).expanduser()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home.resolve()
+
+
+def use_demo_home() -> None:
+    """Swap the user's settings for a home that lasts as long as this process. Call it before Django starts."""
+    for name in [name for name in os.environ if name.startswith("SECONDPASS_") or name == "DATABASE_URL"]:
+        del os.environ[name]
+    home, owner = tempfile.mkdtemp(prefix="secondpass-demo-"), os.getpid()
+    os.environ.update(SECONDPASS_HOME=home, SECONDPASS_DEMO="1")
+    # Gunicorn's workers inherit this handler, and must not take the home with them.
+    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(home, ignore_errors=True))
 
 
 def home_lock(home: Path) -> FileLock:

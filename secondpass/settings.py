@@ -24,7 +24,7 @@ if _public.scheme == "https":
     CSRF_TRUSTED_ORIGINS = [f"https://{_public.netloc}"]
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -82,6 +82,10 @@ ROOT_URLCONF = "secondpass.urls"
 USE_I18N = False
 TIME_ZONE = env.str("SECONDPASS_TIME_ZONE", "UTC")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 1024 * 1024
+# The form that maps an upload's columns has two fields for each.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+FILE_UPLOAD_HANDLERS = ["routing.files.receiving.LimitedUploadHandler"]
+FILE_UPLOAD_TEMP_DIR = HOME
 
 # A wheel carries templates/ and static/ inside this package; a checkout keeps them beside it.
 _package = Path(__file__).resolve().parent

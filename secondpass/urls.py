@@ -5,7 +5,7 @@ from csp.decorators import csp_update
 from django.urls import URLPattern, include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from secondpass import health, navigation
+from secondpass import health, monitoring, navigation
 
 API = ("accounts.endpoints", "routing.api", "reviewqueue.api", "annotation.api", "metrics_api.api")
 PAGES = ("accounts.pages", "routing.pages", "reviewqueue.pages", "annotation.pages", "metrics_api.pages")
@@ -25,6 +25,7 @@ def routes_in(*packages: str) -> list[URLPattern]:
 
 urlpatterns = [
     path("api/v1/", include(routes_in(*API))),
+    path("api/v1/metrics/", monitoring.Metrics.as_view(), name="api-metrics"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", swagger_policy(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
     path("", navigation.home, name="home"),

@@ -1,0 +1,118 @@
+"""Fills an empty database, through the same functions that people's own work goes through."""
+
+import random
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import Role, User
+from accounts.people import add_user
+from accounts.tokens import create_token
+from annotation.closing import close_study
+from annotation.design import Design
+from annotation.labelling import Label, submit
+from annotation.models import Study
+from annotation.sampling import create_study
+from annotation.serving import claim as claim_task
+from reviewqueue.claiming import claim as claim_case
+from reviewqueue.deciding import Answer, decide
+from reviewqueue.models import Case, Decision, Queue
+from reviewqueue.queues import create_queue
+from routing.items import NewItem, add_items
+from routing.models import Run
+from routing.policy import default_policy
+from routing.runs import create_run
+from secondpass.demo.comments import LABELS, Comment, generate
+
+COMMENTS = 3000
+VISITORS = {
+    Role.ANALYST: "read the runs' reports and the finished study",
+    Role.MODERATOR: "work the queue, most harmful first",
+    Role.ANNOTATOR: "label the study that is waiting for you, blind",
+    Role.LEAD: "import runs, draw studies and adjudicate",
+    Role.ADMIN: "manage people, tokens and webhooks",
+}
+# How often a simulated person gets a comment wrong.
+SLIP = 0.05
+Truths = dict[str, tuple[str, ...]]
+
+
+def add_run(name: str, comments: Sequence[Comment], *, cost: float, draw: random.Random) -> Run:
+    run = create_run(name, default_policy().for_labels(LABELS), by=None)
+    items = [
+        NewItem(
+            f"comment-{number}",
+            comment.text,
+            comment.scores,
+            comment.reference,
+            author=f"member-{number % 700}",
+            created_at=timezone.now() - timedelta(minutes=5 * number),
+            cost=cost * len(comment.text),
+            attempts=1,
+            latency_ms=round(draw.lognormvariate(4, 0.4)),
+        )
+        for number, comment in enumerate(comments, 1)
+    ]
+    add_items(run, items)
+    return run
+
+
+def rescored(comment: Comment, draw: random.Random) -> Comment:
+    """As a somewhat better model would score it."""
+    pull = draw.uniform(0, 0.4)
+    pairs = zip(LABELS, comment.scores, strict=True)
+    scores = [round(score + pull * ((label in comment.true_labels) - score), 4) for label, score in pairs]
+    return comment._replace(scores=scores)
+
+
+def opinion(true_labels: tuple[str, ...], draw: random.Random) -> tuple[str, ...]:
+    if draw.random() < SLIP:
+        return () if true_labels else ("toxic",)
+    return true_labels
+
+
+def label_everything(study: Study, raters: Sequence[User], truths: Truths, draw: random.Random) -> None:
+    for rater in raters:
+        while task := claim_task(study.name, rater)[1]:
+            found = opinion(truths[task.content[0]], draw)
+            task.served_at = timezone.now() - timedelta(seconds=draw.uniform(4, 20))
+            task.save(update_fields=["served_at"])
+            submit(task.token, Label({label: "yes" if label in found else "no" for label in LABELS}), by=rater)
+
+
+def work_the_morning(queue: Queue, moderator: User, truths: Truths, draw: random.Random) -> None:
+    """Decide some cases, and date them over the last hours so that the operations page has a history."""
+    clock = timezone.now() - timedelta(hours=3)
+    queue.cases.update(arrived_at=clock)
+    for _ in range(80):
+        if case := claim_case(queue, moderator):
+            found = opinion(truths[case.item.text], draw)
+            decision = decide(case.pk, moderator, Answer("remove" if found else "keep", found))
+            clock += timedelta(seconds=draw.uniform(60, 180))
+            Decision.objects.filter(pk=decision.pk).update(at=clock, seconds=draw.uniform(15, 60))
+            Case.objects.filter(pk=case.pk).update(decided_at=clock)
+
+
+def fill(password: str) -> str:
+    """Returns the integration's token."""
+    draw = random.Random(1)
+    comments = list(generate(COMMENTS))
+    truths = {comment.text: comment.true_labels for comment in comments}
+    with transaction.atomic():
+        visitors = {role: add_user(role, [role], password=password, by=None) for role in VISITORS}
+        raters = [add_user(f"simulated-annotator-{n}", [Role.ANNOTATOR], by=None) for n in (1, 2, 3)]
+        run = add_run("forum", comments, cost=2e-6, draw=draw)
+        add_run("forum-larger-model", [rescored(each, draw) for each in comments], cost=2e-5, draw=draw)
+
+        finished, _ = create_study("first-audit", run, raters, Design(size=200), seed=1, by=None)
+        label_everything(finished, raters, truths, draw)
+        close_study(finished, by=None)
+        annotators = [*raters[:2], visitors[Role.ANNOTATOR]]
+        waiting, _ = create_study("your-turn", run, annotators, Design(size=20), seed=2, by=None)
+        label_everything(waiting, raters[:2], truths, draw)
+
+        queue = create_queue("main", {"runs": [run.name]}, by=None)
+        work_the_morning(queue, add_user("simulated-moderator", [Role.MODERATOR], by=None), truths, draw)
+        return create_token(add_user("platform", [Role.INTEGRATION], by=None), by=None)
