@@ -80,7 +80,7 @@ def plan_wave(study: Study, design: Design) -> Plan:
     population = per_stratum(target.strata(frozen_frame(study)))
     drawn, left_out = earlier_waves(study)
     if design.controls is not None:
-        left_out = (left_out | of_kind(*CONTROLS)) & (drawn == 0) & (not design.controls)
+        left_out = np.where(of_kind(*CONTROLS), (drawn == 0) & (not design.controls), left_out)
     goal = choose_goal(design, study.goal, population)
     pilot = find_pilot(design.pilot, target, seed=study.seed) if design.pilot else None
     least, caps = drawn.copy(), np.where(left_out, 0, population)

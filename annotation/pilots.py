@@ -29,4 +29,4 @@ def pilot_rates(pilot: Study) -> Reals:
     strata, verdicts = np.array(found, dtype=np.intp).reshape(-1, 2).T
     if not (verdicts >= 0).any():
         raise Problem(f"The pilot {pilot.name} has no resolved item.")
-    return expected_rates(strata, verdicts)
+    return expected_rates(strata, verdicts.astype(np.int8))

@@ -78,10 +78,12 @@ def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[Plan
     figures = []
     for name, found in planner.forecast(sizes, assumed).items():
         if found.value is not None:
-            # A ratio is too wide when it cannot tell a rate from half or double that rate.
-            limit = 0.75 * found.value if name.endswith("ratio") else TOO_WIDE
             margin = margin_of(found)
-            too_wide = margin is None or margin > limit
+            if margin is None or found.low is None:
+                too_wide = True
+            else:
+                # A ratio is too wide when its upper limit is over three times its lower one.
+                too_wide = margin > (found.low if name.endswith("ratio") else TOO_WIDE)
             figures.append(
                 PlannedFigure(name, FIGURES[name], found.value, found.low, found.high, margin, too_wide)
             )

@@ -98,7 +98,7 @@ class Planner:
         size, floors = min(size, int(self.caps.sum())), self.floors
         if size <= floors.sum():
             return spread(size, np.ones(len(STRATA)), self.drawn, floors)
-        neyman = self.population * np.sqrt(self.rates * (1 - self.rates))
+        neyman: Reals = np.sqrt(self.rates * (1 - self.rates)) * self.population
         if self.goal == Goal.EXPLAIN:
             return self.by_shares(size, floors, neyman)
         if self.goal == Goal.GROUPS:

@@ -90,7 +90,7 @@ def hash_texts(texts: Iterable[str]) -> Hashes:
 
 def lots(ids: Hashes, salt: str) -> Hashes:
     """A lottery number for each hashed id: SplitMix64's finaliser, which no library release can change."""
-    mixed = ids ^ hash_texts([salt])
+    mixed: NDArray = ids ^ hash_texts([salt])
     mixed = (mixed ^ (mixed >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> 27)) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> 31)

@@ -25,7 +25,7 @@ study = click.Group()
 
 def parse_sizes(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
     parts = (each.partition("=") for each in given)
-    return {name.strip(): click.INT.convert(size, option, ctx) for name, _, size in parts}
+    return {name.strip(): click.INT(size, option, ctx) for name, _, size in parts}
 
 
 DESIGN_OPTIONS = [
