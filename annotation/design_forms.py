@@ -32,9 +32,7 @@ def named(names: Any) -> list[tuple[str, str]]:
 class WaveForm(forms.Form):
     goal = forms.ChoiceField(choices=GOALS, initial=Goal.EXPLAIN)
     size = forms.IntegerField(label="Items to draw", min_value=1, initial=DEFAULT_SIZE, required=False)
-    margin = forms.FloatField(
-        label="Or a target margin (±)", required=False, help_text="Such as 0.03. It sets the size."
-    )
+    margin = forms.FloatField(label="Or a margin", required=False, help_text="0.03 finds the size for ±0.03.")
     pilot = forms.ChoiceField(required=False, help_text="A closed study whose results guide the sizes.")
     seconds_per_label = forms.FloatField(label="Seconds a label", initial=SECONDS_PER_LABEL, required=False)
     controls = forms.BooleanField(
@@ -76,10 +74,10 @@ class StudyForm(WaveForm):
     tier = forms.ChoiceField(initial=FLAGGED)
     label = forms.ChoiceField(label="Or one label", required=False)
     threshold = forms.FloatField(
-        label="At this threshold", required=False, widget=forms.NumberInput({"placeholder": "the policy's"})
+        label="Threshold", required=False, widget=forms.NumberInput({"placeholder": "the policy's"})
     )
     raters = forms.ChoiceField(
-        label="Labels an item",
+        label="Labels for each item",
         initial="3",
         choices=[(TIE_BREAK, "2, and a third where they differ"), *named(map(str, range(1, MAX_RATERS + 1)))],
     )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.utils.text import capfirst
+
 from estimators.allocation import GOAL_FIGURES, Goal, Planner, margin_of
 from estimators.confusion import Mask
 from estimators.strata import Counts
@@ -9,9 +11,9 @@ from estimators.strata import Counts
 # A rate is too wide to use beyond this margin.
 TOO_WIDE = 0.1
 FIGURES = {
-    "label_errors": "Share of false positives that are label errors",
-    "precision": "Precision",
-    "recall": "Recall",
+    "label_errors": "label errors among false positives",
+    "precision": "precision",
+    "recall": "recall",
     "fpr": "FPR",
     "fdr_with_identity": "FDR with an identity mention",
     "fdr_without_identity": "FDR without one",
@@ -66,12 +68,12 @@ class Plan:
         if not self.size:
             return "There is nothing more to draw."
         margins = [
-            f"{each.title}: about ±{each.margin:.3f}."
+            f"±{each.margin:.3f} on {FIGURES[each.name]}"
             for each in self.figures
             if each.name in GOAL_FIGURES[self.goal] and each.margin is not None
         ]
         cost = f"A sample of {self.size:,} takes about {self.labels:,} labels and {self.hours:,.1f} hours."
-        return " ".join([cost, *margins])
+        return f"{cost} Expect {' and '.join(margins)}." if margins else cost
 
 
 def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[PlannedFigure]:
@@ -85,7 +87,9 @@ def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[Plan
                 # A ratio is too wide when its upper limit is over three times its lower one.
                 too_wide = margin > (found.low if name.endswith("ratio") else TOO_WIDE)
             figures.append(
-                PlannedFigure(name, FIGURES[name], found.value, found.low, found.high, margin, too_wide)
+                PlannedFigure(
+                    name, capfirst(FIGURES[name]), found.value, found.low, found.high, margin, too_wide
+                )
             )
     return figures
 

@@ -14,7 +14,7 @@ def test_a_lead_plans_draws_and_grows_a_study(visit):
     expect(summary).to_contain_text("A sample of 300 takes about 900 labels and 7.5 hours")
     assert serious_violations(page) == []
 
-    page.get_by_label("Labels an item").select_option("tie-break")
+    page.get_by_label("Labels for each item").select_option("tie-break")
     expect(summary).to_contain_text("645 labels")
     page.get_by_label("Set the size: True negatives").fill("0")
     page.get_by_label("Set the size: True positives").focus()
