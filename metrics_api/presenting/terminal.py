@@ -41,9 +41,9 @@ def cell_text(cell: Cell) -> Words:
             counted = "n =" if figure.k is None else f"{decimal(figure.k, 0)} of"
             lines.append(f"{counted} {decimal(figure.n, 0)}")
     if figure and figure.unknown:
-        lines.append(
-            f"{figure.unknown:,} unknown: {decimal(figure.bound_low)} to {decimal(figure.bound_high)}"
-        )
+        highest = "no limit" if figure.bound_high is None else decimal(figure.bound_high)
+        bounds = "" if figure.bound_low is None else f": {decimal(figure.bound_low)} to {highest}"
+        lines.append(f"{figure.unknown:,} unknown{bounds}")
     return literal("\n".join(lines), TONES[cell.tone])
 
 

@@ -16,9 +16,7 @@ from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Flat, Table, Tone
 from metrics_api.reports.item_filters import OUTCOMES, PAGE_SIZE, Filters
 from metrics_api.reports.subject import RunReport, Subject
-from metrics_api.reports.visible import sealed_verdicts, visible_items
 from metrics_api.truth.choosing import DECISIONS
-from routing.frames import UNKNOWN
 from routing.items import scores_of
 from routing.models import Item
 
@@ -175,8 +173,9 @@ def explore(
     """A page of the run's items, by score. `?csv=items` gives every match."""
     filters, frame = Filters(**chosen), subject.frame
     scores = filters.scores(frame)
-    visible, sealed = visible_items(subject), sealed_verdicts(subject)
-    verdicts = np.where(sealed, UNKNOWN, subject.truth.known_verdicts(filters.label))
+    # A withheld item is not even counted: a count under a narrow filter would give its score away.
+    visible = subject.visible
+    verdicts = subject.truth.known_verdicts(filters.label)
     outcomes = OUTCOMES[filters.flagged(frame).astype(int), verdicts]
     matching = np.logical_and.reduce([visible, *filters.masks(subject)])
     if filters.outcome:
@@ -193,7 +192,7 @@ def explore(
         tier=filters.flagged_tier,
         threshold=filters.cut(frame),
         results=list(listed(subject, positions[(page - 1) * page_size :][:page_size], outcomes)),
-        lexicon_rates=lexicon_rates(subject, filters, visible & ~sealed),
+        lexicon_rates=lexicon_rates(subject, filters, visible),
     )
     report._everything = lambda: flat_items(frame.policy.label_names, listed(subject, positions, outcomes))
     return report

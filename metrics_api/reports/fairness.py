@@ -7,12 +7,12 @@ from pydantic import Field
 
 from accounts.api import Reply
 from accounts.formatting import decimal, estimate, percent
-from estimators.confusion import Mask
+from estimators.confusion import Disparity, Mask
 from estimators.estimate import Estimate
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table
 from metrics_api.reports.forest import forest_plot, is_raised
-from metrics_api.reports.subject import RunReport, Subject
+from metrics_api.reports.subject import HIDDEN, RunReport, Subject
 from routing.policy import ANY, FLAGGED
 
 # A file's identity column can hold any number of values. The table has them all.
@@ -135,7 +135,10 @@ def ratios_of(groups: dict[str, GroupRates]) -> Iterator[GroupRatio]:
 
 def group_rates(subject: Subject, group: str, flagged: Mask, label: str) -> GroupRates:
     members = subject.frame.in_group(group)
-    found = subject.truth.disparity(flagged, members, label=label)
+    if subject.gives_away(members):
+        found = Disparity.unavailable(HIDDEN)
+    else:
+        found = subject.truth.disparity(flagged, members, label=label)
     return GroupRates(
         items=int(members.sum()),
         inside=ErrorRates.model_validate(found.inside),

@@ -17,8 +17,8 @@ from metrics_api.presenting.charts import GREEN, INK, ORANGE, RED, Chart, name_r
 from metrics_api.presenting.options import Options
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table
-from metrics_api.reports.metrics import METRICS, with_defaults
-from metrics_api.reports.subject import RunReport, Subject
+from metrics_api.reports.metrics import METRICS, Measured, with_defaults
+from metrics_api.reports.subject import HIDDEN, RunReport, Subject
 from routing.policy import ANY, FLAGGED, Gate, Strict, parse_toml
 
 if TYPE_CHECKING:
@@ -64,8 +64,12 @@ class GateVerdict(Reply):
         return f"{self.metric} ({', '.join(map(str, scope))})" if scope else self.metric
 
     @property
+    def mark(self) -> float:
+        return self.at_least or self.at_most or 0
+
+    @property
     def limit(self) -> str:
-        return f"at most {self.at_most:g}" if self.at_least is None else f"at least {self.at_least:g}"
+        return f"{'at most' if self.at_least is None else 'at least'} {self.mark:g}"
 
 
 def draw_gates(gates: Sequence[GateVerdict], figure: "Figure") -> None:
@@ -79,7 +83,14 @@ def draw_gates(gates: Sequence[GateVerdict], figure: "Figure") -> None:
         for row, gate in enumerate(rows):
             colour, marker = MARKS[gate.outcome]
             plot_estimate(axes, row, gate.figure, colour, marker=marker)
-        axes.axvline(rows[0].at_least or rows[0].at_most or 0, color=INK, linestyle="--", linewidth=1)
+        axes.axvline(rows[0].mark, color=INK, linestyle="--", linewidth=1)
+        # A tiny group's interval runs off the plot, so that it does not squeeze the rest.
+        if (
+            0
+            < (reach := 2.5 * max(rows[0].mark, *(gate.figure.value or 0 for gate in rows)))
+            < axes.get_xlim()[1]
+        ):
+            axes.set_xlim(-0.03 * reach, reach)
         name_rows(axes, [f"{short(gate.title, 44)}: {gate.outcome}" for gate in rows], width=60)
         axes.set_xlabel(f"{metric}, {limit}")
 
@@ -106,7 +117,8 @@ class GatesReport(RunReport):
 
     def parts(self) -> Iterator[Part]:
         yield self.answer()
-        if plotted := [gate for gate in self.gates if gate.figure.value is not None][:MOST_PLOTTED]:
+        drawable = [gate for gate in self.gates if gate.figure.value is not None and abs(gate.mark) < 1e100]
+        if plotted := drawable[:MOST_PLOTTED]:
             height = 0.3 + 0.32 * len(plotted) + 0.6 * len({(gate.metric, gate.limit) for gate in plotted})
             title = "Each figure with its 95% interval. The dashed line is the limit"
             yield Chart("gates", title, partial(draw_gates, plotted), (10, height))
@@ -123,6 +135,8 @@ class GatesReport(RunReport):
 
 def verdict_on(subject: Subject, gate: Gate) -> GateVerdict:
     measured, basis = METRICS[gate.metric].measure(subject, gate), subject.truth.basis
+    if gate.group and subject.gives_away(subject.members(gate.group)):
+        measured = Measured(Estimate(reason=HIDDEN))
     if basis.provisional:
         ruling = Ruling("inconclusive", "The study is still open.")
     elif basis.scenario:

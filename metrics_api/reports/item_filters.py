@@ -48,7 +48,9 @@ class ItemOptions(Options):
     lexicon = serializers.ChoiceField(["yes", "no"], label="Lexicon hit", required=False)
     group = Pick(lambda subject: [*subject.groups(), NO_GROUP], required=False)
     rule = Pick(rule_names, required=False)
-    order = serializers.ChoiceField(["highest", "lowest"], label="First", default="highest")
+    order = serializers.ChoiceField(
+        [("highest", "highest score"), ("lowest", "lowest score")], label="Start from", default="highest"
+    )
     page = serializers.IntegerField(min_value=1, max_value=10**9, default=1, style={"hidden": True})
     page_size = serializers.IntegerField(
         min_value=1, max_value=1000, default=PAGE_SIZE, style={"hidden": True}

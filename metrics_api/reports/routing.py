@@ -40,7 +40,9 @@ class RoutingReport(RunReport):
             return Text("This run has no items yet. Figures appear once your platform sends some.", "answer")
         text = f"{flagged.n:,} of {self.items:,} items are flagged ({percent(flagged.coverage.value)})."
         if flagged.precision.value is not None:
-            known = "those with a known label" if flagged.precision.unknown else "those"
+            # A study's figure stands for them all, whatever it left unresolved.
+            some = flagged.precision.unknown and not self.basis.guideline
+            known = "those with a known label" if some else "those"
             text += f" Of {known}, {percent_estimate(flagged.precision)} violate the policy."
         elif flagged.n:
             text += f" Precision is unknown. {flagged.precision.reason}"
@@ -74,7 +76,9 @@ class RoutingReport(RunReport):
             total = with_hit + without
             yield Text(
                 f"{about}{with_hit:,.0f} of the {total:,.0f} false positives have a lexicon hit.",
-                link=("Read them", listed) if (listed := self.listing(outcome="false_positive")) else None,
+                link=("Read the false positives", listed)
+                if (listed := self.listing(outcome="false_positive"))
+                else None,
             )
 
     def tier_link(self, name: str) -> Cell:

@@ -103,11 +103,13 @@ def study_report(labels: StudyLabels) -> StudyReport:
     study, truth = labels.study, labels.truth
     subject, target = Subject(study.run, load_frame(study.run), truth, labels.viewer), truth.target
     findings = findings_of(truth)
+    scope = "" if target.tier == FLAGGED else f"Target: {target}. "
+    scenario = "Scenario, if all other reference labels are right. " if truth.basis.scenario else ""
     return StudyReport(
         **subject.about(target.label),
         study=study.name,
         provisional=study.is_open,
-        answer=findings.answer(),
+        answer=f"{scope}{scenario}{findings.answer()}",
         findings=findings,
         fairness=fairness_of(subject, target.flagged(subject.frame), target.tier or FLAGGED, target.label),
         agreement=study_agreement(labels),

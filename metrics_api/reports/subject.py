@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
 import tomli_w
 from django.urls import reverse
 from pydantic import Field
@@ -12,6 +14,7 @@ from pydantic import Field
 from accounts.errors import Problem
 from accounts.models import User
 from estimators.confusion import Mask
+from metrics_api.analysis.overlap import visible_rows
 from metrics_api.analysis.searched import search_warning
 from metrics_api.presenting.parts import Report, Text
 from metrics_api.truth.base import Basis, Truth
@@ -21,6 +24,9 @@ from routing.models import Run
 from routing.policy import ANY, FLAGGED
 from routing.runs import find_run
 from routing.tiers import by_rank
+
+FEWEST_WITHHELD = 10
+HIDDEN = "Hidden until the study that you annotate closes: it would give away some of its items."
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,14 @@ class Subject:
         """`any`, the policy's groups unless a file gave its own, and those that occur."""
         declared = () if self.run.groups_from_file else self.frame.policy.identity_groups
         return list(dict.fromkeys([ANY, *declared, *self.frame.groups]))
+
+    @cached_property
+    def visible(self) -> Mask:
+        return visible_rows(self.frame, self.viewer)
+
+    def gives_away(self, members: Mask) -> bool:
+        """Whether a group's counts, less those in the explorer, would describe a few withheld items."""
+        return 0 < np.count_nonzero(members & ~self.visible) < FEWEST_WITHHELD
 
     def gates_toml(self) -> str:
         tables = (tomli_w.dumps(gate.model_dump(exclude_defaults=True)) for gate in self.frame.policy.gates)
@@ -105,7 +119,7 @@ class RunReport(Report):
         guideline = f", under the guideline {self.basis.guideline}" if self.basis.guideline else ""
         positive = "any label" if self.positive_class == ANY else f"the label {self.positive_class}"
         return (
-            f"Judged against {truth}{guideline}, with the policy {self.policy}. An item violates when "
+            f"Judged against {truth}{guideline}, with the policy “{self.policy}”. An item violates when "
             f"{positive} is true. Brackets hold 95% intervals."
         )
 
