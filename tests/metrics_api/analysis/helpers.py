@@ -1,3 +1,6 @@
+import html
+import re
+
 import numpy as np
 
 from routing.items import NewItem
@@ -5,6 +8,14 @@ from routing.policy import default_policy
 from tests.helpers import make_run
 
 LABELS = ("threat", "toxic")
+REPORTS = {
+    "quality": {},
+    "thresholds": {},
+    "what-if": {},
+    "simulation": {"rates": 60},
+    "cost": {"second": "other"},
+    "compare": {"other": "other"},
+}
 FLOOD = """
 [[rules]]
 id = "unsure-identity"
@@ -30,3 +41,25 @@ def generated_run(name, count=600, **settings):
 
 def policy_toml(extra=""):
     return default_policy().for_labels(LABELS).to_toml() + extra
+
+
+def figures_in(reply):
+    if isinstance(reply, dict) and "value" in reply:
+        yield reply
+    elif isinstance(reply, dict | list):
+        for part in reply.values() if isinstance(reply, dict) else reply:
+            yield from figures_in(part)
+
+
+def check_replies_and_pages(report, browser, run, **query):
+    """Every missing figure has a reason and every page renders. Returns the addresses of their files."""
+    files = set()
+    for name, options in REPORTS.items():
+        for figure in figures_in(report(run, name, **options, **query)):
+            assert figure["value"] is not None or figure["reason"], (name, figure)
+        page = browser.get(f"/runs/{run}/{name}/", options | query)
+        assert page.status_code == 200
+        assert not re.search(r"\b(nan|None|inf)\b", re.sub(r"<[^>]+>", " ", page.text)), name
+        links = re.findall(r'href="(\?[^"]*(?:svg|csv)=[^"]*)"', page.text)
+        files |= {f"/runs/{run}/{name}/{html.unescape(link)}" for link in links}
+    return files

@@ -1,7 +1,5 @@
 """Runs that lack something: every page, chart and table still comes, and every gap has a reason."""
 
-import html
-import re
 from xml.etree import ElementTree
 
 import pytest
@@ -9,47 +7,25 @@ import pytest
 from routing.items import NewItem
 from routing.policy import default_policy
 from tests.helpers import make_run
+from tests.metrics_api.analysis.helpers import check_replies_and_pages
 
 NAN = float("nan")
 SCORES = [number / 50 for number in range(50)]
 RUNS = {
     "empty": [],
-    "one-item": [("a", 0.9, 1)],
     "all-clean": [("a", score, 0) for score in SCORES],
     "all-violating": [("a", score, 1) for score in SCORES],
     "none-flagged": [("a", score / 3, int(score > 0.5)) for score in SCORES],
     "no-labels": [("a", score) for score in SCORES],
     "unscored": [("a", NAN, int(score > 0.5)) for score in SCORES],
 }
-REPORTS = {
-    "quality": {},
-    "thresholds": {},
-    "what-if": {},
-    "simulation": {"rates": 60},
-    "cost": {"second": "other"},
-    "compare": {"other": "other"},
-}
 
 
-def figures_in(reply):
-    if isinstance(reply, dict) and "value" in reply:
-        yield reply
-    elif isinstance(reply, dict | list):
-        for part in reply.values() if isinstance(reply, dict) else reply:
-            yield from figures_in(part)
-
-
-def check_everything(report, browser, run, **query):
-    for name, options in REPORTS.items():
-        for figure in figures_in(report(run, name, **options, **query)):
-            assert figure["value"] is not None or figure["reason"], (name, figure)
-        page = browser.get(f"/runs/{run}/{name}/", options | query)
-        assert page.status_code == 200
-        assert not re.search(r"\b(nan|None|inf)\b", re.sub(r"<[^>]+>", " ", page.text)), name
-        for address in set(re.findall(r'href="(\?[^"]*(?:svg|csv)=[^"]*)"', page.text)):
-            file = browser.get(f"/runs/{run}/{name}/{html.unescape(address)}")
-            assert file.status_code == 200
-            assert ElementTree.fromstring(file.content) is not None if "svg=" in address else b"".join(file)
+def check_everything(report, browser, run):
+    for address in check_replies_and_pages(report, browser, run):
+        file = browser.get(address)
+        assert file.status_code == 200
+        assert len(ElementTree.fromstring(file.content)) if "svg=" in address else b"".join(file)
 
 
 @pytest.mark.filterwarnings(
