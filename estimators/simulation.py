@@ -66,11 +66,10 @@ def draw_arrivals(*, pool: int, per_hour: float, hours: float, seed: int) -> Arr
 
 def review_starts(times: Floats, team: Team) -> Floats:
     """When the first, second, … review starts. All take equally long, so no order changes these times."""
-    starts = np.empty(len(times))
-    for reviewer in range(min(team.reviewers, len(times))):
-        turns = slice(reviewer, None, team.reviewers)
-        busy = team.minutes * np.arange(len(times[turns]))
-        starts[turns] = np.maximum.accumulate(times[turns] - busy) + busy
+    # Reviewers take turns, so each has a column.
+    turns = np.pad(times, (0, -len(times) % team.reviewers)).reshape(-1, team.reviewers)
+    busy = team.minutes * np.arange(len(turns))[:, np.newaxis]
+    starts = (np.maximum.accumulate(turns - busy) + busy).ravel()[: len(times)]
     # Rounding must not start a review before its item arrives.
     return np.maximum(starts, times)
 
@@ -78,6 +77,8 @@ def review_starts(times: Floats, team: Team) -> Floats:
 def start_times(times: Floats, priorities: Floats, team: Team) -> Floats:
     """When each arrival's review starts, if the team stays after the shift to empty the queue."""
     starts = review_starts(times, team)
+    if not priorities.any():
+        return starts
     by_rank = np.argsort(-priorities, kind="stable")
     ranks = np.argsort(by_rank).tolist()
     waiting: list[int] = []

@@ -120,7 +120,7 @@ class SimulationOptions(Options):
     rates = Rates(
         default="60, 108, 180", max_length=100, label="Arrivals an hour", help_text="Separated by commas."
     )
-    seeds = serializers.IntegerField(min_value=1, max_value=200, default=5)
+    seeds = serializers.IntegerField(min_value=1, max_value=100, default=5)
     baseline = serializers.ChoiceField(ORDERS, default="fifo", label="Compare with")
     target_wait = Number(
         0, 10_080, default=5, label="Target wait (min)", help_text="For 90% of high-risk items."

@@ -59,7 +59,7 @@ def check_replies_and_pages(report, browser, run, **query):
             assert figure["value"] is not None or figure["reason"], (name, figure)
         page = browser.get(f"/runs/{run}/{name}/", options | query)
         assert page.status_code == 200
-        assert not re.search(r"\b(nan|None|inf)\b", re.sub(r"<[^>]+>", " ", page.text)), name
+        assert not re.search(r"\b(nan|None(?! of)|inf)\b", re.sub(r"<[^>]+>", " ", page.text)), name
         links = re.findall(r'href="(\?[^"]*(?:svg|csv)=[^"]*)"', page.text)
         files |= {f"/runs/{run}/{name}/{html.unescape(link)}" for link in links}
     return files

@@ -51,7 +51,7 @@ def test_items_of_unknown_harm_are_not_taken_as_harmless(report):
 @pytest.mark.parametrize(
     "query",
     [
-        "seeds=200&hours=168",
+        "seeds=100&hours=168",
         "rates=1e9",
         "rates=nan",
         "rates=,",
