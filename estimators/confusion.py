@@ -10,7 +10,6 @@ from estimators.estimate import Estimate
 from estimators.intervals import katz_limits, proportion
 
 
-
 @dataclass(frozen=True)
 class Confusion:
     """Counts are whole when counted, estimated under a study, and None where they cannot be known."""

@@ -10,6 +10,7 @@ from estimators.confusion import Confusion, Disparity
 from estimators.estimate import Estimate
 from estimators.totals import Total, figure, total_of
 
+BORROWED = "No resolved item falls here, so this rests on similar items or on the reference labels."
 NOTHING = total_of([], stream=0)
 
 
@@ -55,6 +56,8 @@ def corrected_rate(name: str, split: Split) -> Estimate:
     flagged, unflagged = split = split.needed_for(rate)
     found = figure(lambda tp, fn: split.rate(rate, tp, fn), split, span=(0, 1), if_empty=rate.if_empty)
     k, n = rate.fraction(flagged.violating, flagged.clean, unflagged.violating, unflagged.clean)
+    if found.value is not None and not any(total.clean + total.violating for total in split):
+        found = replace(found, reason=BORROWED)
     is_plain_share = n > 0 and found.value is not None and np.isclose(found.value, k / n, rtol=0, atol=1e-12)
     return replace(found, k=k if is_plain_share else None, n=n)
 

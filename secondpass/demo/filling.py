@@ -79,7 +79,9 @@ def label_everything(study: Study, raters: Sequence[User], truths: Truths, draw:
             found = opinion(truths[task.content[0]], draw)
             task.served_at = timezone.now() - timedelta(seconds=draw.uniform(4, 20))
             task.save(update_fields=["served_at"])
-            submit(task.token, Label({label: "yes" if label in found else "no" for label in LABELS}), by=rater)
+            submit(
+                task.token, Label({label: "yes" if label in found else "no" for label in LABELS}), by=rater
+            )
 
 
 def work_the_morning(queue: Queue, moderator: User, truths: Truths, draw: random.Random) -> None:

@@ -2,9 +2,13 @@
 
 import pytest
 
+from annotation.sampling import create_study
 from benchmarks.coverage.population import read_population
 from benchmarks.coverage.savings import labels_needed
 from benchmarks.coverage.scenarios import measure
+from estimators.allocation import Goal
+from estimators.strata import hash_texts
+from tests.real_runs import word_run
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +19,12 @@ def people(real_data):
 def test_the_benchmark_flags_what_the_product_does(people, expected):
     flagged = [expected[run]["tiers"]["flagged"]["n"] for run in ("jigsaw_word", "jigsaw_char")]
     assert [people.flagged.sum(), people.second_model.sum()] == flagged
+
+
+def test_the_benchmark_draws_what_the_product_does(db, people, real_data):
+    study, _ = create_study("audit", word_run(real_data), [], seed=5, by=None)
+    ids = study.units.order_by("order").values_list("item__external_id", flat=True)
+    assert list(hash_texts(ids)) == list(people.ids[people.draw(people.allocate(300, Goal.EXPLAIN), 5)])
 
 
 @pytest.mark.parametrize(("errors", "size"), [("many", 300), ("few", 100), ("many", 1000)])

@@ -95,6 +95,7 @@ def test_a_cut_is_estimated_cell_by_cell_and_an_empty_cell_borrows():
     assert sample.confusion(flagged, position >= 4).precision.value == 0
     borrowed = sample.confusion(flagged, position >= 50).precision
     assert (borrowed.value, borrowed.n) == (pytest.approx(0.4), 0)
+    assert "No resolved item" in borrowed.reason
     assert borrowed.high - borrowed.low > 0.9
 
 
