@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from accounts.errors import Problem
@@ -13,15 +14,25 @@ from routing.files.sources import BLOCK, Source
 PARQUET_ROWS = 250
 
 
+def readable(column: Any, source: Source) -> Any:
+    if pa.types.is_dictionary(column.type) and pa.types.is_string(column.type.value_type):
+        # One huge value, stored once for every row, would fill the memory when spelt out.
+        longest = pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+        if longest > 4 * limits.MAX_TEXT_LENGTH:
+            raise Problem(
+                f"{source.name} has a value over the limit of {limits.MAX_TEXT_LENGTH:,} characters."
+            )
+    # Arrow spells a 32-bit 0.95 as 0.95, where Python would see 0.949999988.
+    return column if pa.types.is_nested(column.type) else column.cast(pa.string())
+
+
 def parquet_records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     number = 0
     with source.damage_reported("Parquet", pa.ArrowException):
-        file = pq.ParquetFile(source.open(), buffer_size=BLOCK, pre_buffer=False)
+        names = [column.path for column in pq.read_metadata(source.open()).schema]
+        file = pq.ParquetFile(source.open(), read_dictionary=names, buffer_size=BLOCK, pre_buffer=False)
         for batch in file.iter_batches(PARQUET_ROWS, use_threads=False):
-            # Arrow spells a 32-bit 0.95 as 0.95, where Python would see 0.949999988.
-            columns = [
-                each if pa.types.is_nested(each.type) else each.cast(pa.string()) for each in batch.columns
-            ]
+            columns = [readable(column, source) for column in batch.columns]
             for record in pa.record_batch(columns, batch.schema.names).to_pylist():
                 yield (number := number + 1), record
 

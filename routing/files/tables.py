@@ -55,6 +55,8 @@ class Table:
     def filled_rows(self) -> Iterator[Row]:
         """Leaves out empty rows, and the header where it comes again, as in files joined end to end."""
         for row in self.raw_rows():
+            if row[0] > limits.MAX_ROWS:
+                raise Problem(f"{self.name} is over the limit of {limits.MAX_ROWS:,} rows. Split it.")
             if (
                 row[0] > self.header_row
                 and any(map(str.strip, row[1]))
@@ -91,7 +93,8 @@ class Table:
 def header_among(source: Source, rows: Iterator[Row], known: Callable[[Iterable[str]], int]) -> Row:
     """The row with the most known names or, failing that, the first that is as full as the data."""
     top, fullness = [], []
-    for row in islice((row for row in rows if any(map(str.strip, row[1]))), sheets.HEADER_ROWS):
+    filled = (row for row in islice(rows, 100 * SAMPLE_ROWS) if any(map(str.strip, row[1])))
+    for row in islice(filled, sheets.HEADER_ROWS):
         top.append((row[0], row[1][: limits.MAX_COLUMNS + 1]))
         fullness.append(sum(bool(cell.strip()) for cell in top[-1][1]))
     if not top:

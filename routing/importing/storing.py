@@ -77,7 +77,7 @@ def turn_to_write(progress: Progress) -> Iterator[None]:
 
 @contextmanager
 def fewer_collections() -> Iterator[None]:
-    """Rows hold no cycles, yet at its usual pace the garbage collector spends a third of an import on them."""
+    """Rows hold no cycles, yet at its usual pace the garbage collector takes a third of an import."""
     usual = gc.get_threshold()
     gc.set_threshold(50 * BATCH_ROWS)
     try:
