@@ -16,11 +16,10 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from routing.bulk import insert_rows
-from routing.frames import group_masks
 from routing.models import REFERENCE_CHARACTERS, SCORE_TYPE, Item, Run
-from routing.policy import Policy
+from routing.policy import HUMAN_REVIEW, Policy
 from routing.terms import TermMatcher
-from routing.tiers import Signals, route, triggers
+from routing.tiers import Signals, group_masks, route, triggers
 
 STORED_AS_GIVEN = ("cost", "attempts", "latency_ms", "failure", "author", "url", "context", "text")
 
@@ -122,7 +121,7 @@ def scores_of(item: Item) -> dict[str, float | None]:
 
 
 def reasons_flagged(item: Item) -> list[str]:
-    if item.run.tiers_from_file:
+    if item.run.tiers_from_file and not (item.tier == HUMAN_REVIEW and np.isnan(item.score_row).any()):
         return [f"The imported file put it in {item.tier}."]
     signals = Signals(item.score_row[np.newaxis], np.array([item.lexicon_hit]), group_masks([item.groups]))
     return [

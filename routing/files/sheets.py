@@ -65,7 +65,7 @@ def data_sheet(source: Source, known: Callable[[Iterable[str]], int]) -> Calamin
         check_workbook_size(source)
         book, chosen = CalamineWorkbook.from_filelike(source.open()), None
         for name in [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             merit = max((known(row) for _, row in islice(sheet_rows(sheet), HEADER_ROWS)), default=-1)
             if not best or merit > best[0][0]:
                 best, chosen = [], sheet

@@ -112,6 +112,9 @@ class Part:
         start = self.offsets[row]
         return marshal.loads(os.pread(self.spool.fileno(), self.offsets[row + 1] - start, start))
 
+    def has_text(self, row: int) -> bool:
+        return "text" in self.columns and bool(self.texts(row)[self.text_fields.index("text")])
+
     def each_cell(self, field: str, column: Sequence[str], read: Callable[[str], Any]) -> Iterator[Any]:
         """Reads each distinct cell of the newest batch once, and notes those that are bad."""
         values, faults = dict.fromkeys(column, np.nan), {}
@@ -190,7 +193,11 @@ class Part:
                     f"{shown(repeated)} is also the id in {self.table.unit} {self.row_numbers[first[row]]}. "
                     "Give each item its own id, or delete one of the two.",
                 )
-        if len(self) > 1 and header_key(last := ids[self.codes[-1]]) in TOTALS:
+        if (
+            len(self) > 1
+            and header_key(last := ids[self.codes[-1]]) in TOTALS
+            and not self.has_text(len(self) - 1)
+        ):
             faults.add(
                 self.place(len(self) - 1, "id"), f"{shown(last)} looks like a row of totals. Delete it."
             )

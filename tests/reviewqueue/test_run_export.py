@@ -18,9 +18,7 @@ from tests.real_runs import import_files, word_run
 pytestmark = pytest.mark.django_db
 
 NAMES = (f"run-{number}" for number in count())
-AWKWARD = st.sampled_from(
-    ["'", "=", "-", '"', ",", ";", "\t", "\r", "\n", " ", "\ufeff", "_x000D_", "<r>", "</r>"]
-)
+AWKWARD = st.sampled_from([*"'=-\",;\t\r\n \ufeff", "_x000D_", "<r>", "</r>"])
 TEXT = st.lists(st.characters(codec="utf-8", exclude_characters="\0") | AWKWARD, max_size=8).map("".join)
 KEPT = "external_id key text context scores reference tier groups lexicon_hit author url created_at cost attempts"
 

@@ -179,7 +179,8 @@ def test_detoxifys_own_file_has_no_ids(imported, first):
 def test_detoxifys_scores_meet_jigsaws_labels(imported):
     run = imported(
         {
-            "train.csv": "id,comment_text,toxic,severe_toxic,obscene,threat,insult,identity_hate\na,x,1,0,0,0,0,0\n",
+            "train.csv": "id,comment_text,toxic,severe_toxic,obscene,threat,insult,identity_hate\n"
+            "a,x,1,0,0,0,0,0\n",
             "detoxify.csv": f"id,{DETOXIFY}\na,0.9,0.1,0.2,0.01,0.8,0.02\n",
         }
     )

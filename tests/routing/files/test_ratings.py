@@ -17,7 +17,7 @@ LONG = "".join(",".join(row) + "\n" for row in [HEADER, *ROWS])
 WIDE = "item,a1,a2,a3\n007,1,-1,\nNA,1,,1\n"
 FORMS = {
     "long.csv": LONG,
-    "typed.csv": "Round 1\n\nItem ID;Rater ;Rating\n007 ;a1;1,0\n007; a2;-1\nNA;a1; 1\nNA;a3;1.0\nNA;a2;n/a\n",
+    "typed.csv": "Round 1\nItem ID;Rater ;Rating\n007 ;a1;1,0\n007; a2;-1\nNA;a1; 1\nNA;a3;1.0\nNA;a2;n/a\n",
     "excel.txt": LONG.replace(",", "\t").encode("utf-16"),
     "long.jsonl.gz": gzipped(jsonl(*(dict(zip(HEADER, row, strict=True)) for row in ROWS))),
     "long.xlsx": xlsx(Labels=[HEADER, *([item, who, int(label)] for item, who, label in ROWS)]),

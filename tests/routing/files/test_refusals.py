@@ -1,4 +1,4 @@
-"""A bad file gets a message that says where, what and how to mend it. The fixture checks that nothing is stored."""
+"""A bad file gets a message with the place and the fix. The fixture checks that nothing is stored."""
 
 import io
 import re
