@@ -9,7 +9,7 @@ from pydantic import Field
 from accounts.api import Reply
 from accounts.formatting import decimal, estimate, percent_estimate
 from estimators.estimate import Estimate
-from estimators.strata import FALSE_POSITIVES, Kind
+from estimators.strata import FALSE_POSITIVES, UNLABELLED, Kind
 from metrics_api.presenting.charts import (
     BLUE,
     ORANGE,
@@ -130,25 +130,20 @@ class Findings(Reply):
                 "flips", "Flips by stratum, with 95% intervals", list(flipping), panels, width=60
             )
         counts = ["Population", "Drawn", "Labelled", "Weight", "To violating", "To clean", "Unresolved"]
-        yield Table(
-            "flips",
-            "Flips by stratum",
-            ["Stratum", *counts, "Flip rate", "Violating"],
+        # Where there is no reference label to overturn, the share that violates is the result.
+        shares = {"Flip rate": "flip_rate"}
+        if any(each.kind in UNLABELLED for each in self.strata):
+            shares["Violating"] = "violating_share"
+        rows = [
             [
-                [
-                    *(each.title, each.population, each.drawn, each.labelled),
-                    Cell(each.weight, decimal(each.weight, 1)),
-                    *(
-                        each.to_violating,
-                        each.to_clean,
-                        each.unresolved,
-                        each.flip_rate,
-                        each.violating_share,
-                    ),
-                ]
-                for each in self.strata
-            ],
-        )
+                *(each.title, each.population, each.drawn, each.labelled),
+                Cell(each.weight, decimal(each.weight, 1)),
+                *(each.to_violating, each.to_clean, each.unresolved),
+                *(getattr(each, share) for share in shares.values()),
+            ]
+            for each in self.strata
+        ]
+        yield Table("flips", "Flips by stratum", ["Stratum", *counts, *shares], rows)
 
 
 def findings_of(truth: StudyTruth) -> Findings:

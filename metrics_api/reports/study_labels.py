@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from annotation.strata import key_of
 from django.db.models import Min
 from rest_framework import serializers
 
@@ -12,6 +11,7 @@ from accounts.models import Role, User
 from annotation.blindness import require_sight, withheld_keys
 from annotation.models import Study
 from annotation.resolution import Outcome
+from annotation.strata import key_of
 from annotation.studies import find_study
 from estimators.strata import StratumKey
 from metrics_api.truth.study import StudyTruth
