@@ -4,7 +4,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.errors import Forbidden, NotFound
 from accounts.models import Role, User
-from accounts.names import find_named
+from accounts.names import NAME
+from accounts.rows import fetch_row
 from annotation.blindness import withheld_keys
 from reviewqueue.models import Case, Queue
 
@@ -13,7 +14,10 @@ MAX_NUMBER = 2**63 - 1
 
 
 def find_queue(name: str) -> Queue:
-    return find_named(Queue.objects.all(), name, "queue")
+    found = fetch_row(Queue, "WHERE t.name = %s", [name]) if NAME.fullmatch(name) else None
+    if found is None:
+        raise NotFound(f"There is no queue named {name[:100]!r}.")
+    return found
 
 
 def queues_of(user: User) -> QuerySet[Queue]:
@@ -22,8 +26,13 @@ def queues_of(user: User) -> QuerySet[Queue]:
     return Queue.objects.filter(Q(open_to_all=True) | Q(pk__in=user.queues.all()))
 
 
+def is_member(queue: Queue, user: User) -> bool:
+    clauses = "WHERE t.queue_id = %s AND t.user_id = %s"
+    return fetch_row(Queue.members.through, clauses, [queue.pk, user.pk]) is not None
+
+
 def require_member(queue: Queue, user: User) -> None:
-    if not (queue.open_to_all or user.has_role(Role.LEAD) or queue.members.filter(pk=user.pk).exists()):
+    if not (queue.open_to_all or user.has_role(Role.LEAD) or is_member(queue, user)):
         raise Forbidden(f"You are not a member of the queue {queue.name}. A lead can add you.")
 
 

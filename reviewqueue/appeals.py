@@ -10,8 +10,8 @@ from django.utils import timezone
 from accounts.errors import Conflict, NotFound
 from accounts.models import User
 from accounts.preferences import preferences_of
+from accounts.rows import update_row
 from reviewqueue.access import is_withheld, lock_case, require_member
-from reviewqueue.leases import change
 from reviewqueue.models import VERDICTS, Action, Appeal, Bar, Case, Decision, Outcome, Queue, Stage
 from reviewqueue.outbox.events import Kind
 from reviewqueue.steps import add_step, put_in_force
@@ -110,7 +110,7 @@ def rule_on_appeal(
         seconds=appeal.seconds_in_hand(timezone.now()),
     )
     close(appeal, outcome, ruling)
-    change(case, **put_in_force(case, ruling, Kind.APPEAL_DECIDED, appeal=appeal.pk, outcome=outcome))
+    update_row(case, **put_in_force(case, ruling, Kind.APPEAL_DECIDED, appeal=appeal.pk, outcome=outcome))
     return appeal
 
 

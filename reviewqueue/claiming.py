@@ -8,11 +8,13 @@ from accounts.access import require_role
 from accounts.errors import Conflict
 from accounts.models import Role, User
 from accounts.preferences import preferences_of
+from accounts.rows import get_row, update_row
 from reviewqueue.access import require_member, visible_cases
-from reviewqueue.leases import RELEASED, change, new_lease
+from reviewqueue.leases import RELEASED, new_lease
 from reviewqueue.models import Bar, Case, Queue, State
-from reviewqueue.picking import case_in_hand, next_case
+from reviewqueue.picking import case_in_hand, next_case, numbered
 from routing.handling import record_handling
+from routing.models import Item
 
 NOT_YOURS = "This case is no longer yours: its lease ended, or it has been dealt with."
 
@@ -28,27 +30,28 @@ def claim(queue: Queue, user: User, state: State = State.OPEN) -> Case | None:
     # Escalations have nobody else to go to, so they are blurred instead.
     opt_out = set(preferences_of(user).opt_out) if state == State.OPEN else set()
     try:
-        return take(queue, user, state, opt_out)
+        case = take(queue, user, state, opt_out)
     except IntegrityError:
         # Their other tab claimed at the same moment. Both get the case that it took.
-        return take(queue, user, state, opt_out)
+        case = take(queue, user, state, opt_out)
+    if case:
+        case.queue, case.item = queue, get_row(Item, case.item_id)
+    return case
 
 
 @transaction.atomic
 def take(queue: Queue, user: User, state: State, opt_out: set[str]) -> Case | None:
     now = timezone.now()
     if case := case_in_hand(queue, user, state):
-        if not case.withheld and opt_out.isdisjoint(case.flagged_for):
+        if numbered(case.pk, user) and opt_out.isdisjoint(case.flagged_for):
             # Time spent away is not handling time.
             started = case.claimed_at if case.is_held else now
-            change(case, claimed_at=started, lease_until=now + queue.lease_time)
-            case.queue = queue
+            update_row(case, claimed_at=started, lease_until=now + queue.lease_time)
             return case
-        change(case, **RELEASED)
+        update_row(case, **RELEASED)
     if case := next_case(queue, user, state, opt_out, now):
-        change(case, **new_lease(queue, user))
+        update_row(case, **new_lease(queue, user))
         record_handling(user, [case.key])
-        case.queue = queue
     return case
 
 

@@ -10,13 +10,14 @@ from django.utils.crypto import salted_hmac
 
 from accounts.errors import Conflict, Problem
 from accounts.models import User
-from reviewqueue.access import MAX_NUMBER, no_such_case
+from accounts.rows import get_row, update_row
+from reviewqueue.access import no_such_case
 from reviewqueue.appeals import correct
 from reviewqueue.claiming import NOT_YOURS
-from reviewqueue.leases import RELEASED, change
+from reviewqueue.leases import RELEASED
 from reviewqueue.models import VERDICTS, Action, Bar, Case, Decision, Queue, Stage, State
 from reviewqueue.outbox.events import Kind
-from reviewqueue.picking import Where, lock_first
+from reviewqueue.picking import numbered
 from reviewqueue.ranking import priority_in
 from reviewqueue.steps import add_step, announce, put_in_force
 
@@ -37,7 +38,16 @@ class Answer:
 
 
 def latest_step(case: Case, by: User) -> Decision | None:
+    # Sorted here: asked to sort, a database may walk all this person's steps instead of the case's few.
     return max((step for step in case.steps.all() if step.by_id == by.pk), key=lambda s: s.pk, default=None)
+
+
+def repeated(number: int, by: User, answer: Answer, *, otherwise: Problem) -> Decision:
+    if (case := Case.objects.filter(pk=number).first()) is None:
+        raise no_such_case(number)
+    if (step := latest_step(case, by)) and answer.matches(step):
+        return step
+    raise otherwise
 
 
 def refuse_late_retry(case: Case, by: User, answer: Answer) -> None:
@@ -89,15 +99,12 @@ def decide(number: int, by: User, answer: Answer) -> Decision:
 
     A lapsed lease still counts until someone else takes the case.
     """
-    case = lock_first(Where("c.id = %s", (number,)), by) if number <= MAX_NUMBER else None
-    if case is None:
-        raise no_such_case(number)
-    in_hand = case.holder_id == by.pk and answer.lease in ("", case.lease) and not case.withheld
-    done_already = answer.moved_to == case.queue or (answer.action, case.state) == ("escalate", "escalated")
-    if not in_hand or done_already:
-        if (step := latest_step(case, by)) and answer.matches(step):
-            return step
-        raise Problem("The case is already there.") if in_hand else Conflict(NOT_YOURS)
+    case = numbered(number, by)
+    if case is None or case.holder_id != by.pk or answer.lease not in ("", case.lease):
+        return repeated(number, by, answer, otherwise=Conflict(NOT_YOURS))
+    case.queue = get_row(Queue, case.queue_id)
+    if answer.moved_to == case.queue or (answer.action, case.state) == (Action.ESCALATE, State.ESCALATED):
+        return repeated(number, by, answer, otherwise=Problem("The case is already there."))
     if case.reopened and not answer.lease:
         refuse_late_retry(case, by, answer)
     if answer.action == Action.ESCALATE and not answer.note:
@@ -117,5 +124,5 @@ def decide(number: int, by: User, answer: Answer) -> Decision:
         guideline=answer.guideline,
         seconds=case.seconds_in_hand(timezone.now()),
     )
-    change(case, **RELEASED, **consequences(case, step))
+    update_row(case, **RELEASED, **consequences(case, step))
     return step

@@ -16,14 +16,15 @@ from accounts.models import User
 from accounts.names import check_name
 from reviewqueue.models import Case, Feed, Queue
 from reviewqueue.ranking import URGENT_TIERS, priorities_of, score_matrix, topics_of
-from routing.frames import group_masks
+from routing.bulk import insert_rows
 from routing.models import Run
 from routing.policy import ALLOW
 from routing.priority import EXPECTED_HARM
-from routing.tiers import Signals
+from routing.tiers import Signals, group_masks
 
 ITEMS_PER_READ = 20_000
 CASES_PER_WRITE = 1_000
+UNTOUCHED = {"state": "open", "lease": "", "reopened": False, "drawn": False, "overdue_announced": False}
 ABANDONED_AFTER = timedelta(seconds=20)
 
 
@@ -75,22 +76,24 @@ def new_cases(run: Run, positions: range, queues: Sequence[Queue], now: datetime
     lexicon = np.array([item.lexicon_hit for item in items])
     topics = topics_of(run.policy, Signals(scores, lexicon, group_masks([item.groups for item in items])))
     priorities = priorities_of(run, scores)
+    policy, arrived = run.policy, connection.ops.adapt_datetimefield_value(now)
     cases = []
     for row, item in enumerate(items):
         if queue := queue_for(queues, item.tier, topics[row]):
             ranks = {order: column[row] for order, column in priorities.items()}
-            harmful = ranks[EXPECTED_HARM] >= run.policy.high_risk_weight
+            harmful = ranks[EXPECTED_HARM] >= policy.high_risk_weight
             cases.append(
                 {
-                    "item_id": item.id,
-                    "queue_id": queue.pk,
+                    "item": item.id,
+                    "queue": queue.pk,
                     "key": item.key,
                     "text_key": fingerprint(item.text),
                     "author_key": fingerprint(item.author),
                     "topics": json.dumps(topics[row]),
                     "high_priority": harmful or item.tier in URGENT_TIERS,
                     "priority": ranks.get(queue.order, 0),
-                    "arrived_at": now,
+                    "arrived_at": arrived,
+                    **UNTOUCHED,
                     **ranks,
                 }
             )
@@ -126,8 +129,9 @@ def enqueue(run: Run, positions: range | None = None) -> int:
         if start:
             feeds.update(filling_since=timezone.now())
             let_others_write()
-        batch = [Case(**fields) for fields in cases[start : start + CASES_PER_WRITE]]
-        Case.objects.bulk_create(batch, ignore_conflicts=True)
+        batch = cases[start : start + CASES_PER_WRITE]
+        with transaction.atomic(savepoint=False):
+            insert_rows(Case, list(batch[0]), (list(case.values()) for case in batch), skip_duplicates=True)
     if whole:
         feeds.update(filling_since=None)
     return len(cases)

@@ -14,13 +14,6 @@ from reviewqueue.models import Appeal, Case, Queue
 RELEASED = {"holder_id": None, "lease": "", "claimed_at": None, "lease_until": None}
 
 
-def change(case: Case, **fields: Any) -> None:
-    """Write to a case that this transaction has locked."""
-    for name, value in fields.items():
-        setattr(case, name, value)
-    case.save(update_fields=fields)
-
-
 def new_lease(queue: Queue, user: User) -> dict[str, Any]:
     now = timezone.now()
     return {

@@ -8,11 +8,12 @@ from django.utils import timezone
 
 from accounts.errors import Conflict
 from accounts.models import User
+from accounts.rows import update_row
 from reviewqueue.access import find_case, lock_case, visible_cases
 from reviewqueue.appeals import correct
 from reviewqueue.deciding import Answer
 from reviewqueue.enqueuing import let_others_write
-from reviewqueue.leases import RELEASED, change
+from reviewqueue.leases import RELEASED
 from reviewqueue.models import Case, Decision, Stage, State
 from reviewqueue.steps import add_step, put_in_force
 from routing.handling import record_handling
@@ -27,7 +28,7 @@ def settle(case: Case, by: User, answer: Answer, labels: Sequence[str]) -> Decis
     )
     # A second review goes on regardless: dropping the corrected cases would flatter the team.
     ended = {} if case.awaits_second_review else {**RELEASED, "state": State.DECIDED}
-    change(case, **ended, **(correct if case.decision_id else put_in_force)(case, step))
+    update_row(case, **ended, **(correct if case.decision_id else put_in_force)(case, step))
     return step
 
 

@@ -3,13 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import connection
+
 from accounts.errors import Problem
 from accounts.models import User
+from accounts.rows import insert_row
 from reviewqueue.models import Action, Case, Decision, State
 from reviewqueue.outbox.events import Kind, emit
+from routing.models import stored_policy
 from routing.policy import Policy
 
 MAX_NOTE = 2_000
+
+
+def policy_of(case: Case) -> Policy:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT policy_toml FROM routing_run r JOIN routing_item i ON i.run_id = r.id WHERE i.id = %s",
+            [case.item_id],
+        )
+        return stored_policy(cursor.fetchone()[0])
 
 
 def checked_labels(policy: Policy, action: str, labels: Sequence[str]) -> list[str]:
@@ -22,12 +35,12 @@ def checked_labels(policy: Policy, action: str, labels: Sequence[str]) -> list[s
 
 def add_step(case: Case, by: User, action: str, labels: Sequence[str] = (), **fields: Any) -> Decision:
     if labels or action == Action.REMOVE:
-        policy = case.item.run.policy
+        policy = policy_of(case)
         labels = checked_labels(policy, action, labels)
         # A removal without labels broke some rule, so it weighs as much as the lightest.
         harm = max((policy.labels[label].weight for label in labels), default=min(policy.weights))
         fields |= {"harm": harm, "high_risk": harm >= policy.high_risk_weight}
-    return Decision.objects.create(
+    step = Decision(
         case=case,
         queue_id=case.queue_id,
         by=by,
@@ -36,6 +49,7 @@ def add_step(case: Case, by: User, action: str, labels: Sequence[str] = (), **fi
         was_escalated=case.state == State.ESCALATED,
         **fields,
     )
+    return insert_row(step)
 
 
 def announce(kind: Kind, case: Case, **detail: Any) -> None:

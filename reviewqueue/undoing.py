@@ -5,9 +5,10 @@ from django.db.models import Q
 
 from accounts.errors import Conflict
 from accounts.models import User
+from accounts.rows import update_row
 from reviewqueue.access import is_withheld, lock_case, require_member
 from reviewqueue.deciding import latest_step
-from reviewqueue.leases import change, new_lease, release
+from reviewqueue.leases import new_lease, release
 from reviewqueue.models import VERDICTS, Action, Appeal, Case, Decision, Queue, Stage, State
 from reviewqueue.outbox.events import Kind
 from reviewqueue.ranking import priority_in
@@ -64,5 +65,5 @@ def undo(number: int, by: User, *, decision: int | None = None) -> Case:
             fields |= put_in_force(case, step.previous)
         else:
             fields |= {"decision": None, "decided_at": None, "review_of": None}
-    change(case, **fields, **new_lease(step.queue, by))
+    update_row(case, **fields, **new_lease(step.queue, by))
     return case

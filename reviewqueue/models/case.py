@@ -62,9 +62,6 @@ class Case(Leased):
         help_text="The decision that was drawn for a second review.",
     )
 
-    # Set by the queries in picking.py.
-    withheld: bool
-
     class Meta:
         constraints = [
             models.UniqueConstraint(
