@@ -13,6 +13,7 @@ from annotation.blindness import require_sight, withheld_keys
 from annotation.labelling import MAX_NOTE
 from annotation.models import Ruling, Study, Task, Unit
 from annotation.models.task import text_of
+from annotation.progress import shortages
 from annotation.questions import UNKNOWN, Answers, check_answers
 from annotation.resolution import Outcome, majority, outcomes
 from annotation.studies import locked_studies
@@ -45,7 +46,15 @@ class Dispute:
         return [question for question, counts in self.votes.items() if sum(map(bool, counts.values())) > 1]
 
 
-def state_of(outcome: Outcome) -> DisputeState | None:
+def awaited(study: Study, results: list[Outcome]) -> set[int]:
+    """The units that want another label, and have someone who can give it."""
+    if not study.is_open:
+        return set()
+    stuck = {shortage.outcome.unit_id for shortage in shortages(study, results) if not shortage.available}
+    return {each.unit_id for each in results if each.needs()[1] and not each.exhausted} - stuck
+
+
+def state_of(outcome: Outcome, waiting: set[int]) -> DisputeState | None:
     if outcome.ruling:
         return "ruled"
     if not outcome.complete:
@@ -53,8 +62,7 @@ def state_of(outcome: Outcome) -> DisputeState | None:
     questions = outcome.study.guideline.questions
     split = any(outcome.given(each.name) and outcome.answer(each.name) is None for each in questions)
     if split or UNKNOWN in (outcome.verdict(), outcome.verdict(lenient=True)):
-        waiting = outcome.study.is_open and not outcome.exhausted and outcome.needs()[1]
-        return "waiting" if waiting else "unresolved"
+        return "waiting" if outcome.unit_id in waiting else "unresolved"
     return "disputed" if outcome.disputed else None
 
 
@@ -68,7 +76,9 @@ def queue_for(study: Study, viewer: User | None) -> list[tuple[DisputeState, Out
     require_sight(study, viewer)
     hidden = labelled_by(study, viewer) | set(withheld_keys(viewer))
     hidden |= set(study.units.filter(item__erased_at__isnull=False).values_list("key", flat=True))
-    states = [(state_of(outcome), outcome) for outcome in outcomes(study) if outcome.key not in hidden]
+    results = [outcome for outcome in outcomes(study) if outcome.key not in hidden]
+    waiting = awaited(study, results)
+    states = [(state_of(outcome, waiting), outcome) for outcome in results]
     return sorted(
         ((state, outcome) for state, outcome in states if state), key=lambda row: STATES.index(row[0])
     )
@@ -119,7 +129,7 @@ def find_unit(study: Study, number: int, viewer: User | None) -> Unit:
 
 def find_dispute(study: Study, number: int, viewer: User | None) -> Dispute:
     [outcome] = outcomes(study, unit_id=find_unit(study, number, viewer).pk)
-    if state := state_of(outcome):
+    if state := state_of(outcome, awaited(study, [outcome])):
         return disputes([(state, outcome)], viewer)[0]
     raise Conflict("This item needs no ruling: its labels agree, or its first round is not over.")
 

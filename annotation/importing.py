@@ -10,8 +10,6 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Count
 from django.utils import timezone
-from routing.files.faults import Faults
-from routing.files.ratings import read_ratings
 
 from accounts import audit
 from accounts.errors import Problem
@@ -22,6 +20,8 @@ from annotation.models import EarlierLabel, Kind, Member, Study, Task
 from annotation.resolution import independent_tasks
 from annotation.settling import settle_all
 from annotation.studies import BATCH, lock_open, require_open
+from routing.files.faults import Faults
+from routing.files.ratings import read_ratings
 from routing.models import Item
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from django.db.models import Count, Exists, OuterRef
 from django.utils import timezone
 
 from accounts.models import User
@@ -10,6 +11,7 @@ from accounts.names import NAME
 from annotation.eligibility import gold_for, member_of, units_for
 from annotation.models import Member, Study
 from annotation.qualification import has_passed, marks_of
+from annotation.resolution import independent_tasks
 from annotation.serving import held_by_others, leases_in
 
 State = Literal[
@@ -26,7 +28,7 @@ MESSAGES: dict[State, tuple[str, str]] = {
         "You have done your part",
         "The remaining items need other annotators. A few may still come to you before the study closes.",
     ),
-    "finished": ("Finished", "Every item has its labels. Thank you."),
+    "finished": ("Finished", "Every item has been labelled, and there is nothing more for you. Thank you."),
     "not_qualified": (
         "You did not reach the pass mark",
         "Read the guideline again and talk to your lead, who can let you in.",
@@ -75,7 +77,13 @@ def state_of(member: Member) -> State:
     held = held_by_others(leases, member)
     if candidates := list(units_for(member)[: len(held) + 1]):
         return "ready" if any(unit.wanted > held[unit.pk] for unit in candidates) else "held_by_others"
-    return "your_part_done" if study.unfinished else "finished"
+    return "your_part_done" if study.unfinished and awaits_first_labels(study) else "finished"
+
+
+def awaits_first_labels(study: Study) -> bool:
+    """Tie-breaks are left out, or changing a label and looking again would reveal the other one."""
+    labels = independent_tasks(study).filter(unit=OuterRef("pk")).values("unit").annotate(count=Count("pk"))
+    return study.units.filter(~Exists(labels.filter(count__gte=study.raters)), wanted__gt=0).exists()
 
 
 def standing_of(member: Member) -> Standing:

@@ -71,7 +71,7 @@ class Stratum(models.Model):
 class Unit(models.Model):
     """A sampled item."""
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="units")
+    study = models.ForeignKey(Study, models.CASCADE, related_name="units", db_index=False)
     item = models.ForeignKey(Item, models.PROTECT, related_name="+")
     key = models.BigIntegerField(db_index=True, help_text="The item's key.")
     stratum = models.ForeignKey(Stratum, models.CASCADE, related_name="units")
@@ -83,6 +83,7 @@ class Unit(models.Model):
     exhausted = models.BooleanField(default=False, help_text="Erased, or closed with nobody left to ask.")
 
     class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "order"], name="one_unit_a_place")]
         indexes = [
             models.Index(fields=["study", "order"], condition=models.Q(wanted__gt=0), name="units_to_serve")
         ]

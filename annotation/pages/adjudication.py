@@ -42,7 +42,8 @@ def after_ruling(request: Request, study: Study, number: int) -> HttpResponse:
     if "stay" in request.POST:
         return redirect("study-dispute", study.name, number)
     for state, outcome in adjudication.queue_for(study, request.user):
-        if state in ("unresolved", "disputed"):
+        # A disputed item that they passed over is not offered again.
+        if state == "unresolved" or (state == "disputed" and outcome.unit_id > number):
             return redirect("study-dispute", study.name, outcome.unit_id)
     return redirect("study-disputes", study.name)
 
@@ -65,6 +66,8 @@ def dispute(request: Request, study: str, number: int) -> HttpResponse:
         "study": found,
         "tab": "adjudicate",
         "dispute": shown,
+        "text": shown.text,
+        "context": shown.context,
         "rows": [(each.name, shown.votes[each.name], chosen.get(each.name)) for each in questions],
         "reason": reason,
         "error": error,

@@ -105,4 +105,5 @@ def label_by_script(study, script):
                 )
             )
     Task.objects.bulk_create(tasks)
+    study.members.filter(qualified=None).update(qualified=True)
     settle_all(study)

@@ -10,7 +10,7 @@ from annotation.resolution import outcomes
 from annotation.serving import claim
 from routing.erasing import erase_items
 from tests.annotation.helpers import annotators, label_by_script, small_run, study_of
-from tests.helpers import api_of, make_user
+from tests.helpers import api_of, browser_of, make_user
 
 pytestmark = pytest.mark.django_db
 YES = {"toxic": "yes"}
@@ -35,7 +35,11 @@ def number_of(study, position):
 
 
 def test_the_queue_puts_unresolved_items_first_and_names_nobody(study):
-    reply = api_of(make_user("lead", "lead")).get("/api/v1/studies/audit/disputes/")
+    lead = make_user("lead", "lead")
+    # Nobody is left to replace the abstention, so that item is not waiting for anything.
+    assert [state for state, _ in queue_for(study, lead)] == ["unresolved", "unresolved", "disputed"]
+    add_members(study, [make_user("newcomer", "annotator")], by=None)
+    reply = api_of(lead).get("/api/v1/studies/audit/disputes/")
     assert [(each["state"], each["text"], each["votes"]["toxic"]) for each in reply.json()["disputes"]] == [
         ("unresolved", "comment 2", {"no": 1, "yes": 1}),
         ("disputed", "comment 1", {"no": 2, "yes": 1}),
@@ -68,7 +72,7 @@ def test_nobody_adjudicates_an_item_that_they_labelled(study):
 def test_an_item_that_another_open_study_withholds_cannot_be_adjudicated(study):
     lead = make_user("lead", "lead", "annotator")
     study_of(study.run, [lead], name="other", positions=[2], raters=1)
-    assert [outcome.position for _, outcome in queue_for(study, lead)] == [1, 3]
+    assert [outcome.position for _, outcome in queue_for(study, lead)] == [3, 1]
     with pytest.raises(NotFound):
         find_dispute(study, number_of(study, 2), lead)
 
@@ -101,3 +105,11 @@ def test_a_ruling_becomes_gold_or_an_example_through_the_api(study):
     assert api.post(f"{url}gold/", {}).json()["answers"] == YES
     assert api.post(f"{url}example/").json()["examples"][0]["text"] == "comment 2"
     assert find_guideline(study.guideline.name).version == 2
+
+
+def test_the_page_keeps_a_refused_ruling_and_moves_on_after_a_good_one(study):
+    browser, url = browser_of(make_user("lead", "lead")), f"/studies/audit/adjudicate/{number_of(study, 2)}/"
+    refused = browser.post(url, {"reason": "<Half done>"}).text
+    assert all(part in refused for part in ("comment 2", "Answer these too: toxic", "&lt;Half done&gt;"))
+    saved = browser.post(url, {"q0": "yes", "reason": "Why."})
+    assert saved.url == f"/studies/audit/adjudicate/{number_of(study, 3)}/"

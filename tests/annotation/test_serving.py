@@ -144,6 +144,7 @@ def test_a_changed_label_keeps_its_history_and_can_call_a_tie_break():
     # A late retry of the first request must not undo the change.
     submit(task.token, NO, by=first)
     assert [each.answers for each in task.history.all()] == [NO.answers]
+    assert state(first) == "finished", "a pending tie-break would show them the other label"
     assert answer_next(study, third, True).kind == Kind.TIE_BREAK
     close_study(study, by=None)
     with pytest.raises(Conflict, match="closed"):

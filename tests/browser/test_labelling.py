@@ -25,7 +25,9 @@ def test_qualification_a_tie_break_and_an_adjudication(visit):
     people = annotators(3)
     guideline = save_guideline("scale", Draft(markdown="Judge the tone.", questions=[SCALE]), by=None)
     study = study_of(small_run(2), people, raters=2, tie_break=True, guideline=guideline)
-    add_gold(study, "You fool.", {"tone": "toxic"}, explanation="It is an insult.", qualification=True, by=None)
+    add_gold(
+        study, "You fool.", {"tone": "toxic"}, explanation="It is an insult.", qualification=True, by=None
+    )
 
     def qualify(person, key, verdict):
         page = begin(visit, person)
@@ -41,7 +43,7 @@ def test_qualification_a_tie_break_and_an_adjudication(visit):
         press(page, key)
         shows(page, "comment 1")
         press(page, "1")
-        shows(page, "You have done your part")
+        shows(page, "You have done your part" if key == "1" else "Finished")
     third = qualify(people[2], "1", "Not quite.")
     shows(third, "You did not reach the pass mark")
 
@@ -56,7 +58,7 @@ def test_qualification_a_tie_break_and_an_adjudication(visit):
     shows(third, "Finished")
 
     lead.get_by_role("link", name="Adjudicate").click()
-    lead.get_by_role("link", name="Rule").click()
+    lead.get_by_role("link", name="comment 0").click()
     expect(lead.locator("main")).not_to_contain_text("annotator-")
     assert serious_violations(lead) == []
     lead.get_by_role("radio", name="toxic").check()
@@ -106,7 +108,12 @@ def test_six_labels_by_keyboard_on_a_phone_with_a_note_a_failed_save_and_a_chang
     press(page, "x")
     shows(page, "You have done your part")
     assert [
-        (sorted(name for name, option in task.answers.items() if option == "yes"), len(task.answers), task.note, task.gap)
+        (
+            sorted(name for name, option in task.answers.items() if option == "yes"),
+            len(task.answers),
+            task.note,
+            task.gap,
+        )
         for task in Task.objects.order_by("pk")
     ] == [(["obscene"], 6, "", False), (["insult", "toxic"], 6, "Is x1 a name?", True), ([], 0, "", False)]
 
