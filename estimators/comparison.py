@@ -92,8 +92,13 @@ def unpaired_difference(before: Estimate, after: Estimate) -> Estimate:
     )
 
 
-def distribution_distance(first: NDArray[np.float64], second: NDArray[np.float64]) -> Estimate:
-    """The Kolmogorov-Smirnov distance: the widest gap between two cumulative distributions."""
+def distribution_distance(
+    first: NDArray[np.float64], second: NDArray[np.float64], *, among: int = 1
+) -> Estimate:
+    """The Kolmogorov-Smirnov distance: the widest gap between two cumulative distributions.
+
+    The limits hold at once for `among` such distances, so that the largest is no false alarm.
+    """
     first, second = (np.sort(values[~np.isnan(values)]) for values in (first, second))
     if not len(first) or not len(second):
         return Estimate(reason="One of the runs has no such values.")
@@ -101,5 +106,5 @@ def distribution_distance(first: NDArray[np.float64], second: NDArray[np.float64
     gaps = first.searchsorted(both, "right") / len(first) - second.searchsorted(both, "right") / len(second)
     distance = float(np.abs(gaps).max())
     # The test's critical value: sampling moves the gap between the curves further than this 5% of the time.
-    reach = float(np.sqrt(np.log(2 / (1 - CONFIDENCE)) / 2 * (1 / len(first) + 1 / len(second))))
+    reach = float(np.sqrt(np.log(2 * among / (1 - CONFIDENCE)) / 2 * (1 / len(first) + 1 / len(second))))
     return Estimate(distance, max(0.0, distance - reach), min(1.0, distance + reach), n=len(both))

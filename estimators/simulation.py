@@ -79,18 +79,21 @@ def start_times(times: Floats, priorities: Floats, team: Team) -> Floats:
     starts = review_starts(times, team)
     if not priorities.any():
         return starts
-    by_rank = np.argsort(-priorities, kind="stable")
+    arrived = times.searchsorted(starts, "right")
+    # An item that is alone in the queue when its turn comes keeps that turn.
+    company = arrived > np.arange(1, len(times) + 1)
+    contested = np.flatnonzero(company | np.roll(company, 1))
+    by_rank = np.argsort(-priorities[contested], kind="stable")
     ranks = np.argsort(by_rank).tolist()
     waiting: list[int] = []
     served, seen = [], 0
-    for arrived in times.searchsorted(starts, "right").tolist():
-        for rank in ranks[seen:arrived]:
+    for present in contested.searchsorted(arrived[contested]).tolist():
+        for rank in ranks[seen:present]:
             heapq.heappush(waiting, rank)
-        seen = arrived
+        seen = present
         served.append(heapq.heappop(waiting))
-    result = np.empty(len(times))
-    result[by_rank[served]] = starts
-    return result
+    starts[contested[by_rank[served]]] = starts[contested]
+    return starts
 
 
 def quantile(values: Floats, share: float) -> float:

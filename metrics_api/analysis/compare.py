@@ -104,26 +104,28 @@ def shared_items(
     )
 
 
-def shift(before: Floats, after: Floats) -> Shift:
+def shift(before: Floats, after: Floats, *, among: int) -> Shift:
     def quantiles(values: Floats) -> dict[str, float]:
         known = values[~np.isnan(values)]
         names = (f"p{round(100 * share)}" for share in QUANTILES)
         return dict(zip(names, np.quantile(known, QUANTILES).tolist(), strict=True)) if len(known) else {}
 
     return Shift(
-        before=quantiles(before), after=quantiles(after), distance=distribution_distance(before, after)
+        before=quantiles(before),
+        after=quantiles(after),
+        distance=distribution_distance(before, after, among=among),
     )
 
 
 def shifts(run: Run, other: Run) -> tuple[dict[str, Shift], Shift]:
     frames = load_frame(run), load_frame(other)
-    scores = {
-        label: shift(*(score_of(frame, label) for frame in frames))
-        for label in (ANY, *common_labels(*frames))
-    }
-    return scores, shift(
-        *(usage_of(each)["text_length"].to_numpy() if each.has_text else np.empty(0) for each in (run, other))
+    labels = [ANY, *common_labels(*frames)]
+    lengths = (
+        usage_of(each)["text_length"].to_numpy() if each.has_text else np.empty(0) for each in (run, other)
     )
+    among = len(labels) + 1
+    scores = {label: shift(*(score_of(frame, label) for frame in frames), among=among) for label in labels}
+    return scores, shift(*lengths, among=among)
 
 
 def prevalences(subject: Subject, run: Run, labels: list[str]) -> Iterator[Estimate]:

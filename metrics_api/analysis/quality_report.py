@@ -106,6 +106,12 @@ class QualityReport(RunReport):
             yield Text("This run has no items yet. Figures appear once your platform sends some.", "empty")
             return
         yield Text(self.answer(), "answer")
+        if self.basis.guideline and not self.ranked():
+            yield Text(
+                "Counts and curves are the reference labels as corrected by the study's sample. Where little "
+                "was sampled they stay close to those labels, so read the intervals.",
+                "notice",
+            )
         if self.unscored:
             yield Text(
                 f"{self.unscored:,} items lack a score. They rank last and reach no threshold.", "notice"

@@ -29,6 +29,7 @@ from routing.policy import FLAGGED
 from routing.priority import ORDERS, flagged_priorities
 
 MAX_ARRIVALS = 300_000
+MAX_SHIFT_ARRIVALS = 50_000
 MAX_REVIEWERS = 1000
 # Each weighting raises the policy's weights to a power.
 WEIGHTINGS = {"flat": 0, "policy": 1, "steeper": 2}
@@ -172,6 +173,8 @@ def simulation_report(
             f"That is about {arrivals:,.0f} arrivals, and the limit is {MAX_ARRIVALS:,}. "
             f"Use fewer seeds, hours or rates."
         )
+    if max(rates) * hours > MAX_SHIFT_ARRIVALS:
+        raise Problem(f"One shift can have {MAX_SHIFT_ARRIVALS:,} arrivals at most. Use fewer hours.")
     team, flagged = (
         Team(reviewers=reviewers, minutes=minutes, hours=hours),
         int(subject.frame.in_tier(FLAGGED).sum()),

@@ -63,7 +63,7 @@ class SearchResult(SearchEntry):
     thresholds: list[FoundThreshold]
     policy_toml: str
 
-    def answer(self, tier: str) -> str:
+    def answer(self, tier: str, truth: str) -> str:
         *labels, together = (row for row in self.thresholds if row.tier == tier and not row.group)
         target, open_labels = self.targets[tier], [row for row in labels if not row.closed]
         goal = f"precision {target:g} for {tier}"
@@ -74,11 +74,17 @@ class SearchResult(SearchEntry):
             if self.rule == "wilson" and target < 1:
                 text += f" By Wilson's rule it takes at least {fewest_items(target):,} items with no error."
             return text
-        return (
-            f"{len(open_labels)} of {len(labels)} labels can reach {goal}. Together they flag {together.n:,} "
-            f"items. In cross-validation, "
-            f"{percent_estimate(together.cross_validated)} of those flagged violate."
+        text = (
+            f"{len(open_labels)} of {len(labels)} labels can reach {goal}. That flags {together.n:,} items."
         )
+        for where, figure in (
+            ("In cross-validation", together.cross_validated),
+            (f"On {self.separate}", together.separate),
+            (f"By {truth}", together.by_truth),
+        ):
+            if figure and figure.value is not None:
+                text += f" {where}, {percent_estimate(figure)} of those flagged violate."
+        return text
 
     def tier_parts(self, tier: str, truth: str) -> Iterator[Part]:
         rows = [row for row in self.thresholds if row.tier == tier]
@@ -149,8 +155,15 @@ class ThresholdsReport(RunReport):
         if self.result:
             if self.result.withheld:
                 yield withheld_note(self.result.withheld)
+            if self.truth != self.result.chosen_on:
+                yield Text(
+                    f"This search used {self.result.chosen_on}, and so do its "
+                    f"figures, apart from those marked "
+                    f"as by {self.truth}.",
+                    "notice",
+                )
             for tier in self.result.targets:
-                yield Text(self.result.answer(tier), "answer")
+                yield Text(self.result.answer(tier, self.truth), "answer")
                 yield from self.result.tier_parts(tier, self.truth)
             yield from self.result.notes()
         elif self.reason:

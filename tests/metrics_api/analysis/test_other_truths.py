@@ -72,7 +72,7 @@ def test_a_study_of_every_item_supports_a_search_that_its_annotators_cannot_read
     study = study_of(run, [analyst], raters=1)
     label_by_script(study, lambda unit: all_toxic(unit)[:1])
     printed = command("thresholds", "run", "--human-review", 0.9, "--truth", STUDY).stdout
-    assert "Together they flag 300 items" in printed
+    assert "That flags 300 items" in printed
     hidden = report("run", "thresholds")
     assert hidden["result"] is None
     assert "hidden from you" in hidden["reason"]

@@ -53,6 +53,7 @@ def test_items_of_unknown_harm_are_not_taken_as_harmless(report):
     [
         "seeds=100&hours=168",
         "rates=1e9",
+        "rates=7000&seeds=1",
         "rates=nan",
         "rates=,",
         "rates=1,000",
