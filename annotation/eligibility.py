@@ -1,35 +1,38 @@
 """Which items may be put to an annotator."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import BooleanField, Exists, OuterRef, QuerySet
+from django.db.models.expressions import RawSQL
 
-from accounts.errors import NotFound
-from accounts.models import User
+from accounts.rows import fetch_row
 from annotation.blindness import blind_studies
-from annotation.models import Gold, Member, Study, Task, Unit
-from routing.models import Handling
+from annotation.lookups import Leases
+from annotation.models import Gold, Member, Unit
+
+# They have neither answered the item nor seen it unblinded. Its parameters are the member and their user.
+NEW_TO_THEM = (
+    "NOT EXISTS (SELECT 1 FROM annotation_task a"
+    ' WHERE a.member_id = %s AND a."key" = {0}."key" AND a.expires_at IS NULL)'
+    ' AND NOT EXISTS (SELECT 1 FROM routing_handling h WHERE h.user_id = %s AND h."key" = {0}."key")'
+)
+NEXT_UNIT = (
+    f'WHERE t.study_id = %s AND t.wanted > 0 AND t."order" >= %s AND {NEW_TO_THEM.format("t")}'
+    ' ORDER BY t."order" LIMIT 1'
+)
 
 
-def member_of(study: Study | None, user: User) -> Member:
-    member = study.members.filter(user=user, imported=False).first() if study else None
-    if member is None:
-        # One message, whether the study exists or not.
-        raise NotFound("You are not an annotator of a study by that name. A lead can add you.")
-    member.user = user
-    return member
+def next_unit(member: Member, start: int) -> Unit | None:
+    """The first that wants a label from them, whether or not others hold it."""
+    return fetch_row(Unit, NEXT_UNIT, [member.study_id, start, member.pk, member.user_id])
 
 
-def new_to(member: Member) -> tuple[Exists, Exists]:
-    """Conditions on a row with a key: they have neither been given the item nor seen it unblinded."""
-    return (
-        ~Exists(Task.objects.filter(member=member, key=OuterRef("key"), expires_at=None)),
-        ~Exists(Handling.objects.filter(user=member.user_id, key=OuterRef("key"))),
-    )
-
-
-def units_for(member: Member) -> QuerySet[Unit]:
-    """In serving order, whether or not others hold them. The cursor skips what they have already passed."""
-    wanting = Unit.objects.filter(study=member.study_id, wanted__gt=0, order__gte=member.cursor)
-    return wanting.filter(*new_to(member)).order_by("order")
+def free_unit(member: Member, leases: Leases) -> Unit | None:
+    """Also moves `member.cursor`, unsaved, past every unit that can no longer go to them."""
+    unit = next_unit(member, member.cursor)
+    # The cursor waits at a unit that others hold, in case their leases run out.
+    member.cursor = unit.order if unit else member.study.size
+    while unit and leases.fill(unit):
+        unit = next_unit(member, unit.order + 1)
+    return unit
 
 
 def gold_for(member: Member, *, qualification: bool) -> QuerySet[Gold]:
@@ -39,5 +42,6 @@ def gold_for(member: Member, *, qualification: bool) -> QuerySet[Gold]:
     else:
         # Giving it as gold would use up one of the people who can label it.
         sampled = Unit.objects.filter(study=member.study_id, wanted__gt=0)
+    new_to_them = RawSQL(NEW_TO_THEM.format("annotation_gold"), [member.pk, member.user_id], BooleanField())
     gold = Gold.objects.filter(study=member.study_id, qualification=qualification, retired_at=None)
-    return gold.filter(*new_to(member), ~Exists(sampled.filter(key=OuterRef("key")))).order_by("pk")
+    return gold.filter(new_to_them, ~Exists(sampled.filter(key=OuterRef("key")))).order_by("pk")

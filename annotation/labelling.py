@@ -1,26 +1,26 @@
 """Stores an annotator's answer to a task, and their later changes to it."""
 
-import re
 from dataclasses import dataclass, field
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts.errors import Conflict, NotFound, Problem
+from accounts.errors import Conflict, Problem
 from accounts.models import User
+from accounts.rows import update_row
+from annotation.lookups import leases_around, locked_task, tally_without
 from annotation.models import EarlierLabel, Kind, Member, Study, Task
 from annotation.questions import check_answers
-from annotation.resolution import Vote
-from annotation.serving import PROGRESS_STEP, has_lapsed, held_by_others, is_taken, leases_in
-from annotation.settling import settle, tally_without
-from annotation.studies import locked_studies, require_open
+from annotation.resolution import Tally, Vote
+from annotation.serving import PROGRESS_STEP, has_lapsed
+from annotation.settling import settle
+from annotation.studies import require_open
 from routing.handling import record_handling
 
 MAX_NOTE = 2000
 # How far back an annotator can go.
 CHANGEABLE = 20
-TOKEN = re.compile("[a-p]{32}")
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,6 @@ class Label:
     @classmethod
     def of(cls, task: Task) -> "Label":
         return cls(task.answers, task.note, task.gap)
-
-
-def locked_task(token: str, user: User) -> tuple[Study, Task]:
-    if TOKEN.fullmatch(token):
-        # The task is read after the lock, so that it is not stale.
-        for study in locked_studies().filter(tasks__token=token):
-            for task in Task.objects.select_related("member", "unit").filter(token=token, member__user=user):
-                task.member.study = study
-                return study, task
-    raise NotFound("You hold no such task. Its time may have run out: claim the next one.")
 
 
 def check(study: Study, task: Task, label: Label) -> None:
@@ -65,10 +55,9 @@ def submit(token: str, label: Label, *, by: User) -> Task:
             return task
         raise Conflict("You have already answered this one differently. Go back to it to change it.")
     check(study, task, label)
-    if has_lapsed(task) and is_taken(task, held_by_others(leases_in(study), task.member)):
+    if has_lapsed(task) and leases_around(task.member).fill(task.unit):
         raise Conflict("Your time on that one ran out and it went to someone else, so it was not saved.")
-    task.answered_at, task.expires_at = timezone.now(), None
-    store(study, task, label, first=True)
+    store(study, task, label)
     if task.kind == Kind.QUALIFICATION:
         # They are about to be shown its answer.
         record_handling(by, [task.key])
@@ -78,28 +67,31 @@ def submit(token: str, label: Label, *, by: User) -> Task:
 
 
 def count_towards_progress(member: Member) -> None:
-    member.done += 1
-    if member.done % PROGRESS_STEP == 0:
-        member.at_most = 0
-    member.save(update_fields=["done", "at_most"])
+    done = member.done + 1
+    update_row(member, done=done, at_most=member.at_most if done % PROGRESS_STEP else 0)
 
 
-def store(study: Study, task: Task, label: Label, *, first: bool) -> None:
-    tally = tally_without(study, task.unit, task.pk) if task.unit else None
-    if tally and first:
-        kind, wanted = tally.needs()
+def round_of(study: Study, task: Task, label: Label, others: Tally) -> str:
+    kind, wanted = others.needs()
+    if not task.answered_at:
         # A label that is no longer wanted, as after an import, is kept in the round that the unit reached.
-        task.kind = kind if wanted or study.tie_break else Kind.INDEPENDENT
-    elif tally and label.answers and not task.answers:
-        held = held_by_others(leases_in(study), task.member)
-        kind, wanted = tally.needs()
-        if kind != task.kind or wanted <= held[task.unit_id or 0]:
-            task.kind = Kind.SPARE
-    task.answers, task.note, task.gap = label.answers, label.note, label.gap
-    task.save(update_fields=["kind", "answers", "note", "gap", "answered_at", "expires_at"])
-    if tally and task.unit:
+        return kind if wanted or study.tie_break else Kind.INDEPENDENT
+    if label.answers and not task.answers:
+        held = leases_around(task.member).held_by_others[task.unit_id]
+        return kind if wanted > held else Kind.SPARE
+    return task.kind
+
+
+def store(study: Study, task: Task, label: Label) -> None:
+    if task.unit:
+        tally = tally_without(study, task)
+        task.kind = round_of(study, task, label, tally)
         if task.kind != Kind.SPARE:
-            tally.add(task.kind, Vote("", task.answers))
+            tally.add(task.kind, Vote("", label.answers))
+    update_row(
+        task, **vars(label), kind=task.kind, answered_at=task.answered_at or timezone.now(), expires_at=None
+    )
+    if task.unit:
         settle(study, task.unit, tally)
 
 
@@ -107,9 +99,8 @@ def latest_labels(member: Member) -> QuerySet[Task]:
     """The labels that they can still change, newest first."""
     answered = member.tasks.filter(answered_at__isnull=False, served_at__isnull=False)
     tasks = answered.exclude(kind=Kind.QUALIFICATION).select_related("unit__item", "gold__item")
-    return tasks.order_by("-answered_at")[
-        : CHANGEABLE if member.study.is_open and not member.withdrawn_at else 0
-    ]
+    changeable = tasks if member.study.is_open and not member.withdrawn_at else tasks.none()
+    return changeable.order_by("-answered_at")[:CHANGEABLE]
 
 
 @transaction.atomic
@@ -120,5 +111,5 @@ def change(token: str, label: Label, *, by: User) -> Task:
         raise Conflict(f"Only your latest {CHANGEABLE} labels can be changed.")
     if label != Label.of(task):
         EarlierLabel.objects.create(task=task, **vars(Label.of(task)))
-        store(study, task, label, first=False)
+        store(study, task, label)
     return task

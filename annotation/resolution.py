@@ -1,7 +1,7 @@
 """The rules that turn an item's labels into its result. Serving and every estimate share them."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -133,13 +133,6 @@ def counted_tasks() -> QuerySet[Task]:
 def independent_tasks(study: Study) -> QuerySet[Task]:
     """The rows behind the independent labels, for an export that needs their times and notes."""
     return counted_tasks().filter(member__study=study, kind=Kind.INDEPENDENT).exclude(answers={})
-
-
-def tally_of(study: Study, tasks: Iterable[tuple[str, Answers]]) -> Tally:
-    tally = Tally(study)
-    for kind, answers in tasks:
-        tally.add(kind, Vote("", answers))
-    return tally
 
 
 def outcomes(study: Study, *, unit_id: int | None = None) -> list[Outcome]:

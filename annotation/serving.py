@@ -1,7 +1,5 @@
 """Leases an annotator their next task."""
 
-from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -9,11 +7,12 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from accounts.models import User
-from accounts.names import NAME
-from annotation.eligibility import gold_for, member_of, units_for
+from accounts.rows import get_row, insert_row, update_row
+from annotation.eligibility import free_unit, gold_for
+from annotation.lookups import Leases, find_member, leases_around
 from annotation.models import Gold, Kind, Member, Study, Task, Unit
 from annotation.qualification import has_passed
-from annotation.studies import locked_studies
+from routing.models import Item
 
 # After this, a task that someone keeps asking for without answering goes to whoever asks next.
 MAX_RENEWALS = 2
@@ -25,8 +24,7 @@ PROGRESS_STEP = 10
 @transaction.atomic
 def claim(study_name: str, user: User) -> tuple[Member, Task | None]:
     """The task that they hold already, or else a new one. With None, `standing_of` says why."""
-    study = locked_studies().filter(name=study_name).first() if NAME.fullmatch(study_name) else None
-    member = member_of(study, user)
+    member = find_member(study_name, user, lock=True)
     if not member.study.is_open or member.withdrawn_at:
         return member, None
     before = (member.cursor, member.at_most, member.qualified)
@@ -34,7 +32,7 @@ def claim(study_name: str, user: User) -> tuple[Member, Task | None]:
     if task and member.at_most <= member.done:
         member.at_most = progress_total(member.study, member)
     if before != (member.cursor, member.at_most, member.qualified):
-        member.save(update_fields=["cursor", "at_most", "qualified"])
+        update_row(member, cursor=member.cursor, at_most=member.at_most, qualified=member.qualified)
     return member, task
 
 
@@ -43,46 +41,31 @@ def progress_total(study: Study, member: Member) -> int:
     return max(most, member.done + 1)
 
 
-def leases_in(study: Study) -> list[tuple[int, int, int | None, datetime | None]]:
-    """(task, member, unit, expiry) of each unanswered task. There is one for each annotator at most."""
-    unanswered = Task.objects.filter(study=study, expires_at__isnull=False)
-    return list(unanswered.values_list("pk", "member", "unit", "expires_at"))
-
-
-def held_by_others(
-    leases: Iterable[tuple[int, int, int | None, datetime | None]], member: Member
-) -> Counter[int]:
-    """Live leases on each unit. One that has run out needs no clearing away: it just stops counting."""
-    now = timezone.now()
-    return Counter(
-        unit for _, holder, unit, until in leases if holder != member.pk and unit and until and until > now
-    )
-
-
 def next_task(study: Study, member: Member) -> Task | None:
-    leases = leases_in(study)
-    held = held_by_others(leases, member)
-    for pk, holder, *_ in leases:
-        if holder == member.pk and (task := resume(study, pk, held)):
-            return task
+    leases = leases_around(member)
+    if leases.own and (task := resume(study, leases.own, leases)):
+        return task
     if member.qualified is None:
         if gold := gold_for(member, qualification=True).first():
             return lease(study, member, Kind.QUALIFICATION, gold=gold)
         member.qualified = has_passed(member)
     if not member.qualified:
         return None
-    unit = free_unit(study, member, held)
+    unit = free_unit(member, leases)
     if unit and gold_is_due(study, member) and (gold := gold_for(member, qualification=False).first()):
         return lease(study, member, Kind.GOLD, gold=gold)
+    if unit is None:
+        return None
+    unit.item = get_row(Item, unit.item_id)
     # Whether it is a tie-break is settled when it is answered.
-    return lease(study, member, Kind.INDEPENDENT, unit=unit) if unit else None
+    return lease(study, member, Kind.INDEPENDENT, unit=unit)
 
 
-def resume(study: Study, pk: int, held: Counter[int]) -> Task | None:
+def resume(study: Study, pk: int, leases: Leases) -> Task | None:
     task = Task.objects.select_related("unit__item", "gold__item").get(pk=pk)
     if not has_lapsed(task):
         return task
-    if is_taken(task, held):
+    if leases.fill(task.unit):
         task.delete()
         return None
     if task.renewals < MAX_RENEWALS:
@@ -94,17 +77,6 @@ def resume(study: Study, pk: int, held: Counter[int]) -> Task | None:
 
 def has_lapsed(task: Task) -> bool:
     return task.expires_at is not None and task.expires_at <= timezone.now()
-
-
-def is_taken(task: Task, held: Counter[int]) -> bool:
-    return task.unit is not None and task.unit.wanted <= held[task.unit.pk]
-
-
-def free_unit(study: Study, member: Member, held: Counter[int]) -> Unit | None:
-    candidates = list(units_for(member).select_related("item")[: len(held) + 1])
-    # The cursor waits at a unit that others hold, in case their leases run out.
-    member.cursor = candidates[0].order if candidates else study.size
-    return next((unit for unit in candidates if unit.wanted > held[unit.pk]), None)
 
 
 def gold_is_due(study: Study, member: Member) -> bool:
@@ -125,7 +97,7 @@ def lease(
     study: Study, member: Member, kind: Kind, *, unit: Unit | None = None, gold: Gold | None = None
 ) -> Task:
     served_at, expires_at = lease_times(study)
-    return Task.objects.create(
+    task = Task(
         study=study,
         member=member,
         unit=unit,
@@ -136,3 +108,4 @@ def lease(
         served_at=served_at,
         expires_at=expires_at,
     )
+    return insert_row(task)

@@ -2,23 +2,17 @@
 
 from collections import defaultdict
 
+from accounts.rows import update_row
 from annotation.models import Study, Unit
-from annotation.resolution import Tally, counted_tasks, outcomes, tally_of
+from annotation.resolution import Tally, outcomes
 from annotation.studies import BATCH
 
 
-def tally_without(study: Study, unit: Unit, task_id: int) -> Tally:
-    others = counted_tasks().filter(unit=unit).values_list("pk", "kind", "answers")
-    return tally_of(study, [(kind, answers) for pk, kind, answers in others if pk != task_id])
-
-
 def settle(study: Study, unit: Unit, tally: Tally) -> None:
-    before, unit.wanted = unit.wanted, 0 if unit.exhausted else tally.needs()[1]
-    if unit.wanted != before:
-        unit.save(update_fields=["wanted"])
-    if change := bool(unit.wanted) - bool(before):
-        study.unfinished += change
-        study.save(update_fields=["unfinished"])
+    wanted = 0 if unit.exhausted else tally.needs()[1]
+    if change := bool(wanted) - bool(unit.wanted):
+        update_row(study, unfinished=study.unfinished + change)
+    update_row(unit, wanted=wanted)
     if change > 0:
         passed_by = study.members.filter(cursor__gt=unit.order)
         passed_by.exclude(pk__in=unit.tasks.filter(expires_at=None).values("member")).update(

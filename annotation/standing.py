@@ -7,12 +7,11 @@ from django.db.models import Count, Exists, OuterRef
 from django.utils import timezone
 
 from accounts.models import User
-from accounts.names import NAME
-from annotation.eligibility import gold_for, member_of, units_for
+from annotation.eligibility import free_unit, gold_for, next_unit
+from annotation.lookups import leases_around
 from annotation.models import Member, Study
 from annotation.qualification import has_passed, marks_of
 from annotation.resolution import independent_tasks
-from annotation.serving import held_by_others, leases_in
 
 State = Literal[
     "ready", "held_by_others", "your_part_done", "finished", "not_qualified", "withdrawn", "closed"
@@ -48,13 +47,6 @@ class Standing:
     acknowledged: bool
 
 
-def find_member(study_name: str, user: User) -> Member:
-    named = Study.objects.select_related("guideline").filter(
-        name=study_name if NAME.fullmatch(study_name) else ""
-    )
-    return member_of(named.first(), user)
-
-
 def memberships(user: User) -> list[Member]:
     """Open studies first, then the newest."""
     members = user.memberships.filter(imported=False).select_related("study").order_by("-study")
@@ -67,16 +59,17 @@ def state_of(member: Member) -> State:
         return "closed"
     if member.withdrawn_at:
         return "withdrawn"
-    leases = leases_in(study)
-    if any(holder == member.pk and until and until > timezone.now() for _, holder, _, until in leases):
+    leases = leases_around(member)
+    if leases.own and member.tasks.filter(pk=leases.own, expires_at__gt=timezone.now()).exists():
         return "ready"
     if member.qualified is None and gold_for(member, qualification=True).exists():
         return "ready"
     if not (has_passed(member) if member.qualified is None else member.qualified):
         return "not_qualified"
-    held = held_by_others(leases, member)
-    if candidates := list(units_for(member)[: len(held) + 1]):
-        return "ready" if any(unit.wanted > held[unit.pk] for unit in candidates) else "held_by_others"
+    if free_unit(member, leases):
+        return "ready"
+    if next_unit(member, member.cursor):
+        return "held_by_others"
     return "your_part_done" if study.unfinished and awaits_first_labels(study) else "finished"
 
 

@@ -11,9 +11,10 @@ from accounts.models import Role
 from annotation import labelling, serving
 from annotation.api.guidelines import GuidelineReply, describe
 from annotation.api.shapes import answers_field
+from annotation.lookups import find_member
 from annotation.models import Kind
 from annotation.qualification import QualificationFeedback, feedback_on
-from annotation.standing import Standing, acknowledge, find_member, memberships, standing_of
+from annotation.standing import Standing, acknowledge, memberships, standing_of
 
 
 class LabelSerializer(serializers.Serializer):

@@ -67,7 +67,7 @@ def dispute(request: Request, study: str, number: int) -> HttpResponse:
         "tab": "adjudicate",
         "dispute": shown,
         "text": shown.text,
-        "context": shown.context,
+        "thread": shown.context,
         "rows": [(each.name, shown.votes[each.name], chosen.get(each.name)) for each in questions],
         "reason": reason,
         "error": error,

@@ -13,10 +13,11 @@ from accounts.models import Role
 from accounts.preferences import preferences_of
 from annotation import labelling, serving
 from annotation.examples import examples_for
+from annotation.lookups import find_member
 from annotation.models import Kind, Member, Task
 from annotation.pages.answers import answers_from, controls_for
 from annotation.qualification import feedback_on
-from annotation.standing import acknowledge, find_member, memberships, qualification_progress, standing_of
+from annotation.standing import acknowledge, memberships, qualification_progress, standing_of
 
 
 @page(Role.ANNOTATOR)
@@ -52,7 +53,7 @@ def card(request: Request, member: Member, task: Task, **more: Any) -> HttpRespo
         "name": member.study.name,
         "token": task.token,
         "text": text,
-        "context": context,
+        "thread": context,
         "blur": preferences_of(request.user).blur,
         "controls": controls,
         "all_ticks": all(control.tick for control in controls),

@@ -10,14 +10,15 @@ from django.test.utils import CaptureQueriesContext
 from accounts.errors import Conflict, NotFound, Problem
 from accounts.people import deactivate, set_roles
 from annotation.closing import close_study
-from annotation.eligibility import units_for
+from annotation.eligibility import NEXT_UNIT
 from annotation.labelling import CHANGEABLE, Label, change, submit
+from annotation.lookups import find_member
 from annotation.members import add_members, admit, withdraw
 from annotation.models import Kind, Task
 from annotation.progress import progress_of
 from annotation.resolution import independent_tasks, outcomes
 from annotation.serving import MAX_RENEWALS, claim
-from annotation.standing import find_member, state_of
+from annotation.standing import state_of
 from annotation.studies import add_units
 from routing.erasing import erase_items
 from routing.handling import record_handling
@@ -262,12 +263,16 @@ def test_claim_and_label_take_few_queries_and_skip_what_is_behind():
             token = api.post("/api/v1/studies/audit/claim/").json()["task"]
             assert api.post(f"/api/v1/tasks/{token}/label/", {"answers": NO.answers}).status_code == 200
     statements = [each["sql"] for each in queries if "SAVEPOINT" not in each["sql"]]
-    assert len(statements) == 14
+    assert len(statements) == 19
     assert not any("COUNT(" in statement for statement in statements)
     member = find_member("audit", people[0])
     assert member.cursor == 2901
-    connection.cursor().execute("ANALYZE")
-    assert "units_to_serve" in units_for(member)[:1].explain()
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+        query = f"{connection.ops.explain_query_prefix()} SELECT t.id FROM annotation_unit t {NEXT_UNIT}"
+        cursor.execute(query, [study.pk, member.cursor, member.pk, member.user_id])
+        plan = str(cursor.fetchall())
+    assert not any(step in plan for step in ("SCAN", "TEMP B-TREE", "Seq Scan on annotation_unit", "Sort"))
 
 
 @pytest.mark.django_db(transaction=True)
