@@ -34,7 +34,7 @@ KEPT_FOR = timedelta(hours=24)
 # An import that keeps taking the worker down with it must not be started for ever.
 MAX_TRIES = 10
 SECONDS_BETWEEN_REPORTS = 0.5
-DEFAULT_CHOICES = {
+DEFAULT_CHOICES: dict[str, Any] = {
     "name": "",
     "enqueue": "",
     "columns": [],

@@ -119,7 +119,9 @@ def import_files(
 ) -> None:
     """Import CSV, TSV, JSON, JSONL, xlsx or Parquet files, packed or not, joined on id."""
     files = by_name(paths)
-    options = Options(policy and read_policy(policy, policy.name), columns, scores, label_cutoff, purpose)
+    options = Options(
+        read_policy(policy, policy.name) if policy else None, columns, scores, label_cutoff, purpose
+    )
     if dry_run:
         print_preview(files, options)
     with progress_on_stderr() as progress:

@@ -41,7 +41,8 @@ class FilesField(forms.FileField):
 
 
 class FilesForm(forms.Form):
-    files = FilesField(
+    run_files = FilesField(
+        label="Files",
         widget=SeveralFiles,
         allow_empty_file=True,
         help_text="CSV, TSV, xlsx, JSON, JSONL or Parquet, or a zip or gzip of them, up to "
@@ -78,7 +79,7 @@ def new_run(request: Request) -> HttpResponse:
     form = FilesForm(request.POST, request.FILES) if request.method == "POST" else FilesForm()
     if form.is_valid():
         with problems_on(form):
-            return redirect("upload", uploads.receive(**form.cleaned_data, by=request.user).pk)
+            return redirect("upload", uploads.receive(*form.cleaned_data.values(), by=request.user).pk)
     unfinished = Upload.objects.filter(owner=request.user).exclude(state=Upload.State.DONE)
     return render(request, "runs/new.html", {"form": form, "unfinished": unfinished.order_by("-changed_at")})
 

@@ -10,7 +10,7 @@ class LimitedUploadHandler(TemporaryFileUploadHandler):
     """Refuses an oversized request by its header, before any of it fills the disk."""
 
     def handle_raw_input(
-        self, input_data: Any, meta: Any, content_length: int, *rest: Any, **more: Any
+        self, input_data: Any, META: Any, content_length: int, boundary: str, encoding: str | None = None
     ) -> None:
         if content_length > MAX_FILE_BYTES:
             raise RequestDataTooBig

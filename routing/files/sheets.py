@@ -54,7 +54,8 @@ def cell_text(cell: Any) -> str:
 
 def sheet_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[str]]]:
     if sheet.start is not None:
-        for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+        for number, row in enumerate(rows, 1):
             yield number, [cell if isinstance(cell, str) else cell_text(cell) for cell in row]
 
 

@@ -90,9 +90,10 @@ class Source:
 
     @contextmanager
     def damage_reported(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
+        damage = (OSError, UnicodeError, OverflowError, *errors)
         try:
             yield
-        except (OSError, UnicodeError, OverflowError, *errors) as error:
+        except damage as error:
             reason = printable(str(error)[:200])
             raise Problem(f"{self.name} cannot be read as {kind} ({reason}). Save it again.") from None
 

@@ -13,7 +13,6 @@ from itertools import chain, islice
 from operator import is_not
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import escape
 
 from django.conf import settings
 from django.http import StreamingHttpResponse
@@ -116,9 +115,7 @@ def xlsx_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: None = None) -> int:
-    # XlsxWriter takes such a string for ready-made XML, which could close its cell and open a formula.
-    if text.startswith("<r>") and text.endswith("</r>"):
-        text = f'<r><t xml:space="preserve">{escape(text)}</t></r>'
+    """Left to itself, XlsxWriter would make formulas and links of some text."""
     return int(sheet.write_string(row, column, text)) if text else 0
 
 

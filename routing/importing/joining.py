@@ -17,6 +17,7 @@ from routing.importing.options import Progress
 from routing.importing.parts import ABSENT, AMOUNTS, BATCH_CHARACTERS, BATCH_ROWS, Part, Seen
 from routing.importing.planning import Plan
 from routing.items import NewItem
+from routing.tiers import unscored
 
 
 def read_parts(plan: Plan, stack: ExitStack, progress: Progress, *, most: int | None = None) -> list[Part]:
@@ -123,9 +124,9 @@ class Join:
                 None if value != value else kind(value) for value in self.numbers(field, span).tolist()
             ]
         if "failure" in details:
-            failed = np.isnan(scores).any(axis=1)
+            failed = unscored(scores)
             details["failure"] = [
-                reason.strip() * bool(has) for reason, has in zip(details["failure"], failed, strict=True)
+                reason.strip() if has else "" for reason, has in zip(details["failure"], failed, strict=True)
             ]
         verdicts = np.nan_to_num(reference, nan=-1).astype(int).tolist()
         items = list(map(NewItem, self.ids[span], texts, scores.tolist(), verdicts))

@@ -186,7 +186,7 @@ class Part:
 
     def check_ids(self, faults: Faults) -> None:
         ids, first = list(self.seen.codes), self.rows_by_code()[self.codes]
-        for row in np.flatnonzero(first < np.arange(len(self))):
+        for row in np.flatnonzero(first < np.arange(len(self)))[: LISTED + 1].tolist():
             if (repeated := ids[self.codes[row]]).strip():
                 faults.add(
                     self.place(row, "id"),

@@ -100,7 +100,7 @@ def already_imported(name: str, mark: str) -> Imported | None:
         raise Conflict(
             f"A run named {name!r} already exists, with other files, columns or policy. Choose another name."
         )
-    return run and Imported(run, ImportSummary.model_validate(run.summary), is_new=False)
+    return Imported(run, ImportSummary.model_validate(run.summary), is_new=False) if run else None
 
 
 def route_all(join: Join, run: Run | None, progress: Progress) -> ImportSummary:

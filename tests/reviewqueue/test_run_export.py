@@ -20,7 +20,7 @@ pytestmark = pytest.mark.django_db
 NAMES = (f"run-{number}" for number in count())
 AWKWARD = st.sampled_from([*"'=-\",;\t\r\n \ufeff", "_x000D_", "<r>", "</r>"])
 TEXT = st.lists(st.characters(codec="utf-8", exclude_characters="\0") | AWKWARD, max_size=8).map("".join)
-KEPT = "external_id key text context scores reference tier groups lexicon_hit author url created_at cost attempts"
+KEPT = "external_id key text context scores reference tier groups lexicon_hit author url created_at"
 
 
 def there_and_back(run, path):
@@ -29,7 +29,7 @@ def there_and_back(run, path):
 
 
 def stored(run):
-    rows = run.items.order_by("position").values(*KEPT.split(), "latency_ms", "failure")
+    rows = run.items.order_by("position").values(*KEPT.split(), "cost", "attempts", "latency_ms", "failure")
     return [row | {"scores": bytes(row["scores"])} for row in rows]
 
 

@@ -24,7 +24,7 @@ def lead():
 
 def send(user, *contents):
     files = [SimpleUploadedFile("r.csv", content) for content in contents]
-    address = browser_of(user).post("/runs/new/", {"files": files}).url
+    address = browser_of(user).post("/runs/new/", {"run_files": files}).url
     return address, Upload.objects.latest("changed_at")
 
 
