@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from pydantic import Field
@@ -98,9 +98,8 @@ def parse_place(text: str) -> Place:
 
 
 def read_changes(rows: QuerySet[AuditEntry]) -> list[LogEntry]:
-    names = ("at", "number", "person", "action", "subject", "detail")
-    found = rows.values_list("at", "pk", "actor__username", "action", "subject", "detail")
-    return [LogEntry(kind="change", **dict(zip(names, row, strict=True))) for row in found]
+    found = rows.values("at", "action", "subject", "detail", number=F("pk"), person=F("actor__username"))
+    return [LogEntry.model_validate({"kind": "change", **row}) for row in found]
 
 
 def read_decisions(rows: QuerySet[Decision]) -> list[LogEntry]:

@@ -37,7 +37,7 @@ class NewToken(Reply):
 class TokenInput(serializers.Serializer):
     person = serializers.CharField(max_length=150, help_text="The token has this person's roles.")
     name = serializers.CharField(max_length=100, allow_blank=True, default="", help_text="What it is for.")
-    read_only = serializers.BooleanField(default=False)
+    read_only = serializers.BooleanField(default=False)  # type: ignore[assignment]
     days = serializers.IntegerField(min_value=1, max_value=tokens.MAX_DAYS, allow_null=True, default=None)
 
 

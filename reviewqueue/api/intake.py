@@ -72,7 +72,7 @@ class ItemInput(serializers.Serializer):
     metadata = serializers.JSONField(
         required=False, help_text="Any JSON. It comes back in the item's events."
     )
-    context = optional_text(MAX_TEXT_LENGTH)
+    context = optional_text(MAX_TEXT_LENGTH)  # type: ignore[assignment]
     author = optional_text(MAX_DETAIL_LENGTH)
     url = optional_text(MAX_DETAIL_LENGTH)
     identity = serializers.ListField(
