@@ -1,0 +1,85 @@
+"""Claiming and deciding take the same few queries, and the same work, in a queue of any size."""
+
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from reviewqueue.enqueuing import enqueue
+from reviewqueue.models import Case
+from routing.items import add_items
+from tests.annotation.helpers import study_of
+from tests.helpers import api_of, browser_of, make_user
+from tests.reviewqueue.helpers import claimed, moderators, queue_of, run_of, scored, send
+
+pytestmark = pytest.mark.django_db
+
+
+def queries_of(request):
+    """Those on the queue's side: signing in and savepoints are not counted."""
+    with CaptureQueriesContext(connection) as captured:
+        request()
+    apart = ("SAVEPOINT", "accounts_token", "FROM accounts_user")
+    return [query for query in captured if not any(word in query["sql"] for word in apart)]
+
+
+def test_query_counts():
+    queue_of(run_of(scored("a", toxic=0.9)))
+    [api], case = moderators(1), {"case": Case.objects.get().pk}
+    assert len(queries_of(lambda: claimed(api))) == 7
+    assert len(queries_of(lambda: send(api, case, "decision", action="remove", labels=["toxic"]))) == 6
+
+
+def effort_of(work):
+    """Steps of SQLite's virtual machine, or the rows and index entries that PostgreSQL reads of cases."""
+    if connection.vendor == "sqlite":
+        steps = []
+        connection.connection.set_progress_handler(lambda: steps.append(1), 10)
+        work()
+        connection.connection.set_progress_handler(None, 0)
+        return len(steps)
+    read = """
+        SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class WHERE relname = 'reviewqueue_case'
+        OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = 'reviewqueue_case'::regclass)
+    """
+    with connection.cursor() as cursor:
+        before = cursor.execute(read).fetchone()[0]
+        work()
+        return cursor.execute(read).fetchone()[0] - before
+
+
+def threats_and_insults(names):
+    kinds = ({"threat": 0.9}, {"insult": 0.9})
+    return [scored(f"{name} {kind}", author="writer", **kind) for name in names for kind in kinds]
+
+
+@pytest.mark.parametrize("opt_out", [[], ["threat"]])
+@pytest.mark.parametrize("waited", [None, timedelta(0), timedelta(days=1)])
+def test_the_work_does_not_grow_with_the_queue(opt_out, waited):
+    run = run_of(*threats_and_insults(range(1000)))
+    queue_of(run, max_wait_minutes=None if waited is None else 60)
+    user = make_user("moderator", "moderator", "annotator")
+    study_of(run, [user], positions=range(4), raters=1)
+    api, browser = api_of(user), browser_of(user)
+    api.patch("/api/v1/preferences/", {"opt_out": opt_out})
+    send(api, claimed(api), "skip")
+
+    def cycles():
+        send(api, claimed(api), "decision", action="keep")
+        assert "Keep" in browser.post("/queues/main/work/").text
+        send(api, claimed(api), "decision", action="keep")
+
+    def effort():
+        if waited:
+            Case.objects.update(arrived_at=timezone.now() - waited)
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("ANALYZE reviewqueue_case")
+        cycles()
+        return effort_of(cycles)
+
+    small = effort()
+    enqueue(run, add_items(run, threats_and_insults(range(1000, 3000))))
+    assert effort() < 1.5 * small
+    assert small < 500
