@@ -2,7 +2,6 @@
 
 from typing import TypeVar
 
-from csp.decorators import csp_update
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.utils.http import content_disposition_header
 
@@ -23,11 +22,12 @@ def part_named(report: Report, kind: type[P], name: str) -> P:
     return parts[name]
 
 
-# Matplotlib colours everything through style attributes.
-@csp_update({"style-src": ["'unsafe-inline'"]})
 def image(chart: Chart, filename: str) -> HttpResponse:
-    disposition = content_disposition_header(False, filename) or ""
-    return HttpResponse(chart.svg(), "image/svg+xml", headers={"Content-Disposition": disposition})
+    disposition = content_disposition_header(False, filename)
+    # Matplotlib colours everything through style attributes. The site's policy leaves a reply's own alone.
+    policy = "default-src 'none'; style-src 'unsafe-inline'"
+    headers = {"Content-Disposition": disposition, "Content-Security-Policy": policy}
+    return HttpResponse(chart.svg(), "image/svg+xml", headers=headers)
 
 
 def attachment(filename: str, text: str, content_type: str) -> HttpResponse:

@@ -28,7 +28,7 @@ class Pick(serializers.CharField):
 
 
 class LabelOptions(Options):
-    label = Pick(Subject.labels, default=ANY, help_text="The label that counts as a violation, or any.")
+    label: Any = Pick(Subject.labels, default=ANY, help_text="The label that counts as a violation, or any.")
 
 
 class TierOptions(LabelOptions):

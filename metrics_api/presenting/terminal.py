@@ -40,6 +40,8 @@ def cell_text(cell: Cell) -> Words:
         if figure.n:
             counted = "n =" if figure.k is None else f"{decimal(figure.k, 0)} of"
             lines.append(f"{counted} {decimal(figure.n, 0)}")
+        if figure.reason:
+            lines.append(figure.reason)
     if figure and figure.unknown:
         highest = "no limit" if figure.bound_high is None else decimal(figure.bound_high)
         bounds = "" if figure.bound_low is None else f": {decimal(figure.bound_low)} to {highest}"

@@ -79,7 +79,7 @@ def pair_table(block: Agreement, question: str = "") -> Table:
     )
 
 
-class FileAgreement(Report, Agreement):
+class FileAgreement(Report, Agreement):  # type: ignore[misc]  # pydantic takes over the dataclass's fields
     """One agreement block."""
 
     def parts(self) -> Iterator[Part]:

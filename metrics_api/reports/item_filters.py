@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from django.db.models import Q
@@ -41,7 +42,9 @@ class ItemOptions(Options):
         ["false_positive", "true_positive", "false_negative", "true_negative", "unknown"], required=False
     )
     tier = Pick(lambda subject: [*subject.tiers(), ALLOW], required=False)
-    label = Pick(Subject.labels, default=ANY, help_text="Judge this label by its own score, not by tier.")
+    label: Any = Pick(
+        Subject.labels, default=ANY, help_text="Judge this label by its own score, not by tier."
+    )
     threshold = score_field("Label flags at", "By default, the policy's lowest threshold for the label.")
     min_score = score_field("Score from", "The label's score, or the top score.")
     max_score = score_field("Score to", "The label's score, or the top score.")

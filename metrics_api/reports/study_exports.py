@@ -43,7 +43,9 @@ def asked_labels(labels: StudyLabels) -> list[str]:
 def independent_labels(labels: StudyLabels) -> Typed:
     """A row for each answer, in the shape that `agreement` and `study import-labels` read."""
     guideline = str(labels.study.guideline)
-    columns = dict.fromkeys(["item", "annotator", "question", "label", "stratum", "guideline"], str)
+    columns: dict[str, type] = dict.fromkeys(
+        ["item", "annotator", "question", "label", "stratum", "guideline"], str
+    )
     return columns, (
         [
             item.external_id,

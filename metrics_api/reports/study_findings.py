@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -134,7 +134,7 @@ class Findings(Reply):
         shares = {"Flip rate": "flip_rate"}
         if any(each.kind in UNLABELLED for each in self.strata):
             shares["Violating"] = "violating_share"
-        rows = [
+        rows: list[list[Any]] = [
             [
                 *(each.title, each.population, each.drawn, each.labelled),
                 Cell(each.weight, decimal(each.weight, 1)),

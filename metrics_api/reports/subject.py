@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-import numpy as np
 import tomli_w
 from django.urls import reverse
 from pydantic import Field
@@ -66,7 +65,7 @@ class Subject:
 
     def gives_away(self, members: Mask) -> bool:
         """Whether a group's counts, less those in the explorer, would describe a few withheld items."""
-        return 0 < np.count_nonzero(members & ~self.visible) < FEWEST_WITHHELD
+        return 0 < int((members & ~self.visible).sum()) < FEWEST_WITHHELD
 
     def gates_toml(self) -> str:
         tables = (tomli_w.dumps(gate.model_dump(exclude_defaults=True)) for gate in self.frame.policy.gates)
