@@ -19,14 +19,14 @@ from metrics_api.analysis.compare_report import (
     SharedItems,
     Shift,
 )
-from metrics_api.analysis.cost import usage_of
 from metrics_api.analysis.overlap import Rows, fingerprint, rows_in, visible_rows, why_none_shared
 from metrics_api.analysis.paired import PairedRate, paired_rates
 from metrics_api.analysis.quality import score_of
 from metrics_api.analysis.remembering import remembered
+from metrics_api.analysis.usage import usage_of
 from metrics_api.reports.subject import Subject
 from metrics_api.truth.base import Unsupported
-from metrics_api.truth.choosing import REFERENCE, truth_for
+from metrics_api.truth.choosing import truth_for
 from routing.frames import Frame, load_frame
 from routing.models import Run
 from routing.policy import ANY, FLAGGED
@@ -92,13 +92,12 @@ def shared_items(
             for name in common_labels(frame, theirs)
         }
 
-    lasting = subject.truth.basis.name == REFERENCE
     return SharedItems(
         n=int(shared.sum()),
         withheld=int((rows >= 0).sum() - shared.sum()),
         reference_disagreements=int((shared & (own + their_own == 1)).sum()),
         rates=paired_rates(subject.truth, before, after, within=shared, label=label),
-        labels=remembered(rankings, subject.run, other, fingerprint(shared)) if lasting else rankings(),
+        labels=remembered(rankings, subject.run, other, fingerprint(shared), truth=subject.truth),
         false_positives_fixed=changed_items(subject, label, before & ~after, scores, listed),
         false_positives_gained=changed_items(subject, label, after & ~before, scores, listed),
     )

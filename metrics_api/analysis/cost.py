@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -16,8 +16,9 @@ from estimators.quality import Floats, curve_thresholds
 from metrics_api.analysis.cost_report import Cascade, CostReport, CostSlice, Spending
 from metrics_api.analysis.overlap import rows_in, visible_rows, why_none_shared
 from metrics_api.analysis.quality import score_of
+from metrics_api.analysis.usage import usage_of
 from metrics_api.reports.subject import Subject
-from routing.frames import load_columns, load_frame
+from routing.frames import load_frame
 from routing.models import Run
 from routing.policy import ANY, FLAGGED
 from routing.runs import find_run
@@ -43,23 +44,6 @@ class Bill:
     @cached_property
     def costs(self) -> Floats:
         return self.calls + self.post_processing + self.review_price * self.reviewed
-
-
-def usage_of(run: Run) -> pd.DataFrame:
-    return read_usage(run, run.created_at, run.item_count)
-
-
-@lru_cache(maxsize=2)
-def read_usage(run: Run, created_at: object, count: int) -> pd.DataFrame:
-    numbers = ["cost", "attempts", "latency_ms", "text_length"]
-    read = load_columns(run, *numbers, "failure", "created_at", "received_at")
-    written, received = (
-        pd.to_datetime(read[name], utc=True).dt.as_unit("us") for name in ("created_at", "received_at")
-    )
-    usage = read[numbers].astype(float).fillna({"attempts": 1})
-    return usage.assign(
-        failure=read["failure"].astype("category"), time=written.fillna(received).dt.tz_localize(None)
-    )
 
 
 def bill_of(run: Run, *, call_price: float | None, post_price: float, review_price: float) -> Bill:

@@ -61,7 +61,7 @@ class Cascade(Reply):
     run: str
     passed_on: Estimate | None = None
     options: list[CostSlice] = Field(
-        [], description="The first run, the second and the cascade, on shared items."
+        default=[], description="The first run, the second and the cascade, on shared items."
     )
     reason: str | None = None
 
@@ -175,8 +175,9 @@ class CostReport(CostSlice, RunReport):
             lines = [("by top score", self.sweep), *((each.name, [each]) for each in options or [self])]
             for number, (name, slices) in enumerate(lines):
                 look = {"markersize": 8, "linestyle": ""} if number else {"linewidth": 1}
-                costs = [each.cost_per_1000_items for each in slices]
-                plot_bars(axes, costs, [each.recall for each in slices], number, label=short(name), **look)
+                # The space keeps a name that starts with an underscore in the key.
+                costs, label = [each.cost_per_1000_items for each in slices], f" {short(name)}"
+                plot_bars(axes, costs, [each.recall for each in slices], number, label=label, **look)
             axes.set(xlabel="Cost per 1,000 items", ylabel="Recall", ylim=(0, 1.03))
             axes.set_xlim(left=0)
             key_above(figure, axes)

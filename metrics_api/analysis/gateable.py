@@ -8,9 +8,10 @@ from accounts.api import validated
 from estimators.cost import quantile_estimate
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
-from metrics_api.analysis.cost import cost_report, usage_of
+from metrics_api.analysis.cost import cost_report
 from metrics_api.analysis.options import CostOptions, SimulationOptions
 from metrics_api.analysis.simulation import simulation_report
+from metrics_api.analysis.usage import usage_of
 from metrics_api.presenting.options import Options
 from metrics_api.reports.subject import Subject
 from routing.policy import FLAGGED

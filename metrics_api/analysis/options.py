@@ -57,7 +57,7 @@ def target(tier: str) -> Number:
 
 
 class QualityOptions(Options):
-    label = Pick(
+    label = Pick(  # type: ignore[assignment]
         Subject.labels,
         default="",
         label="Curves for",

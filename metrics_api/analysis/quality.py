@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from estimators import averages, quality
-from estimators.confusion import Confusion, Mask, confusion
+from estimators.confusion import Confusion, Mask, Verdicts, confusion
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
 from estimators.quality import Floats
@@ -24,7 +25,6 @@ from metrics_api.analysis.quality_report import (
 from metrics_api.analysis.remembering import remembered
 from metrics_api.reports.subject import Subject
 from metrics_api.truth.base import Unsupported
-from metrics_api.truth.choosing import REFERENCE
 from routing.frames import Frame
 from routing.policy import ANY, FLAGGED
 from routing.tiers import by_rank, triggers, unscored
@@ -100,7 +100,7 @@ def tier_judged(subject: Subject, tier: str, caused: Mask) -> TierJudged:
     )
 
 
-def truth_table(subject: Subject) -> np.ndarray:
+def truth_table(subject: Subject) -> Verdicts:
     return np.column_stack([subject.truth.census(label) for label in subject.frame.policy.labels])
 
 
@@ -175,7 +175,7 @@ def reliability(subject: Subject, label: str, scores: Floats) -> list[Reliabilit
     return bins
 
 
-def quality_figures(subject: Subject, label: str) -> dict[str, object]:
+def quality_figures(subject: Subject, label: str) -> dict[str, Any]:
     frame, labels = subject.frame, subject.frame.policy.label_names
     scores, flags, caused = score_of(frame, label), threshold_flags(frame), triggering_labels(subject)
     judged = {
@@ -209,9 +209,6 @@ def quality_report(subject: Subject, *, label: str = "") -> QualityReport:
     frame = subject.frame
     label = label or frame.policy.label_names[np.nansum(frame.scores, axis=0).argmax()]
 
-    def figures() -> dict[str, object]:
-        return quality_figures(subject, label)
-
     return QualityReport(
         **subject.about(),
         items=len(frame),
@@ -219,5 +216,5 @@ def quality_report(subject: Subject, *, label: str = "") -> QualityReport:
         tiers_from_file=subject.run.tiers_from_file,
         hierarchy_violation_rate=hierarchy_violation_rate(frame),
         curve_label=label,
-        **(remembered(figures, subject.run, label) if subject.truth.basis.name == REFERENCE else figures()),
+        **remembered(lambda: quality_figures(subject, label), subject.run, label, truth=subject.truth),
     )

@@ -1,22 +1,20 @@
 """The classifier quality report, and how it reads."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
 from accounts.api import Reply
 from accounts.formatting import estimate, percent_estimate, words
 from estimators.estimate import Estimate
 from estimators.quality import MIN_BIN_ROWS
 from metrics_api.analysis.cells import count, threshold_cell
-from metrics_api.analysis.plots import MOST_ROWS, plot_band, plot_bars
-from metrics_api.presenting.charts import MUTED, ORANGE, Chart, interval_chart
+from metrics_api.analysis.plots import MOST_ROWS
+from metrics_api.analysis.quality_charts import draw_curves, draw_reliability
+from metrics_api.presenting.charts import Chart, interval_chart
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Table
 from metrics_api.reports.subject import RunReport
 from routing.policy import ANY
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 RATES = ("precision", "recall", "f1")
 
@@ -152,7 +150,7 @@ class QualityReport(RunReport):
             yield Chart(
                 "curves",
                 f"Precision, recall and coverage of {name}, with 95% bands",
-                self.draw_curves,
+                partial(draw_curves, self.curve),
                 (10, 3.8),
             )
         else:
@@ -171,7 +169,7 @@ class QualityReport(RunReport):
             yield Chart(
                 "reliability",
                 f"Reliability of {name}, with 95% intervals and bin sizes",
-                self.draw_reliability,
+                partial(draw_reliability, self.reliability),
                 (10, 3.8),
             )
         else:
@@ -245,44 +243,3 @@ class QualityReport(RunReport):
             or f"{rate.k:,.0f} of {rate.n:,.0f} scored items, or {percent_estimate(rate, 2)}, have a label "
             "at 0.5 or more whose implied label is under 0.5."
         )
-
-    def draw_curves(self, figure: "Figure") -> None:
-        left, right = figure.subplots(1, 2)
-        plot_band(
-            left,
-            [point.recall.value for point in self.curve],
-            [point.precision for point in self.curve],
-            marker=".",
-        )
-        left.set(xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        if all(point.recall.value is None for point in self.curve):
-            left.text(0.5, 0.5, "Recall is unknown", ha="center")
-        plot_band(
-            right,
-            [point.coverage.value for point in self.curve],
-            [point.fdr for point in self.curve],
-            ORANGE,
-            marker=".",
-        )
-        right.set(xscale="log", xlabel="Coverage: share of items flagged (log scale)", ylim=(-0.02, 1.02))
-        right.set_ylabel("Error: share of flagged that are false")
-        right.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        right.minorticks_off()
-
-    def draw_reliability(self, figure: "Figure") -> None:
-        for axes, start in zip(figure.subplots(1, 2), (0.0, 0.9), strict=True):
-            bins = [each for each in self.reliability if each.mean_score >= start]
-            axes.plot(
-                [start, 1], [start, 1], color=MUTED, linestyle="--", linewidth=1, label="Perfectly calibrated"
-            )
-            plot_bars(axes, [each.mean_score for each in bins], [each.observed for each in bins])
-            for each in bins:
-                if each.observed.low is not None and (start or each.mean_score < 0.9):
-                    place = (each.mean_score, each.observed.high)
-                    axes.annotate(
-                        f"{each.n:,}", place, (2, 3), textcoords="offset points", ha="right", size=8
-                    )
-            axes.set(xlabel="Mean score in the bin", ylabel="Share that is true")
-            axes.set_title("Scores above 0.9" if start else "All scores")
-            axes.margins(0.12, 0.1)
-            axes.legend(loc="lower right")

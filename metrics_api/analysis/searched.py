@@ -7,6 +7,7 @@ from django.db.models import Count, Max
 
 from metrics_api.analysis.overlap import may_hold
 from metrics_api.analysis.remembering import remembered
+from metrics_api.models import ThresholdSearch
 from routing.models import Purpose, Run
 
 
@@ -29,14 +30,12 @@ def items_seen(run: Run, searched: Run, covered: int) -> int:
 
 
 def earlier_searches(run: Run) -> list[EarlierSearches]:
-    searched = Run.objects.filter(threshold_searches__isnull=False).defer("summary", "files").order_by("name")
+    by_run = ThresholdSearch.objects.values_list("run").order_by("run__name")
+    totals = list(by_run.annotate(Count("pk"), Max("created_at"), Max("item_count")))
+    runs = Run.objects.defer("summary", "files").in_bulk([row[0] for row in totals])
     found = [
-        EarlierSearches(other.name, other.searches, other.latest, items_seen(run, other, other.covered))
-        for other in searched.annotate(
-            searches=Count("threshold_searches"),
-            latest=Max("threshold_searches__created_at"),
-            covered=Max("threshold_searches__item_count"),
-        )
+        EarlierSearches(runs[pk].name, count, latest, items_seen(run, runs[pk], covered))
+        for pk, count, latest, covered in totals
     ]
     return [each for each in found if each.shared_items]
 

@@ -24,7 +24,6 @@ from metrics_api.analysis.simulation_report import (
 )
 from metrics_api.reports.subject import Subject
 from metrics_api.truth.base import Unsupported
-from metrics_api.truth.choosing import REFERENCE
 from routing.policy import FLAGGED
 from routing.priority import ORDERS, flagged_priorities
 
@@ -208,5 +207,4 @@ def simulation_report(
         }
 
     asked = (team, rates, seeds, baseline, target_wait)
-    lasting = subject.truth.basis.name == REFERENCE
-    return report.model_copy(update=remembered(compute, subject.run, asked) if lasting else compute())
+    return report.model_copy(update=remembered(compute, subject.run, asked, truth=subject.truth))

@@ -17,7 +17,7 @@ from metrics_api.analysis.thresholds_report import FoundThreshold, SearchEntry, 
 from metrics_api.models import ThresholdSearch
 from metrics_api.reports.subject import Subject
 from metrics_api.truth.base import Truth, Unsupported
-from metrics_api.truth.choosing import REFERENCE, truth_for
+from metrics_api.truth.choosing import truth_for
 from routing.frames import Frame, load_frame
 from routing.policy import ANY, TIERS, Policy, checked
 from routing.runs import find_run
@@ -120,7 +120,7 @@ def policy_with(policy: Policy, found: Found, name: str) -> Policy:
     def written(threshold: float | None) -> float | bool:
         return False if threshold is None else threshold
 
-    data = policy.model_dump() | {"name": name}
+    data: dict[str, Any] = policy.model_dump() | {"name": name}
     for tier, labels in found.items():
         groups = next(iter(labels.values())).groups
         data["tiers"][tier] = {
@@ -149,12 +149,12 @@ def search_result(subject: Subject, search: ThresholdSearch) -> SearchResult:
     truth = truth_for(subject.run, search.truth, viewer=subject.viewer)
     verdicts = {label: census(truth, label)[searched] for label in subject.labels()}
 
-    def compute() -> tuple[Found, dict[Slice, Estimate]]:
-        return search_rows(frame, verdicts, search.options)
-
-    lasting = search.truth == REFERENCE
-    found, held_out = (
-        remembered(compute, subject.run, search.options, fingerprint(searched)) if lasting else compute()
+    found, held_out = remembered(
+        lambda: search_rows(frame, verdicts, search.options),
+        subject.run,
+        search.options,
+        fingerprint(searched),
+        truth=truth,
     )
 
     def read_out(row: Slice) -> Estimate | None:
@@ -176,7 +176,7 @@ def search_result(subject: Subject, search: ThresholdSearch) -> SearchResult:
             flagged, cutoffs = row.flags(found, frame), found[row.tier].get(row.label or "")
             among = frame.in_group(row.group) if row.group else slice(None)
             judged = confusion(flagged[among], verdicts[row.judged_by][among])
-            threshold = cutoffs and (cutoffs.groups[row.group] if row.group else cutoffs.overall)
+            threshold = cutoffs.groups.get(row.group or "", cutoffs.overall) if cutoffs else None
             closed = cutoffs is not None and threshold is None
             yield FoundThreshold(
                 **vars(row),
@@ -206,7 +206,7 @@ def entry_of(search: ThresholdSearch) -> SearchEntry:
     return SearchEntry(
         number=search.pk,
         created_at=search.created_at,
-        created_by=search.created_by and search.created_by.username,
+        created_by=search.created_by.username if search.created_by else None,
         chosen_on=search.truth,
         targets=targets_of(search.options),
         **{name: search.options[name] for name in ("rule", "min_items", "judge", "subgroups", "separate")},
@@ -221,7 +221,7 @@ def thresholds_report(subject: Subject, *, search: int | None = None) -> Thresho
         raise NotFound(f"{subject.run.name} has no search {search}.")
     report = ThresholdsReport(**subject.about(), searches=[entry_of(each) for each in searches[:MOST_LISTED]])
     try:
-        report.result = shown and search_result(subject, shown)
+        report.result = search_result(subject, shown) if shown else None
     except Problem as problem:
         # Its truth may be hidden from this reader, who must still be able to start another search.
         report.reason = str(problem)

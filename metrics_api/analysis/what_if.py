@@ -78,7 +78,7 @@ def rerouted(run: Run, frame: Frame, policy: Policy) -> Frame:
     if run.has_text and terms != (run.policy.lexicon, run.policy.identity_groups):
         lexicon, groups = remembered(lambda: matched_again(run, frame, policy), run, terms)
         frame = replace(frame, lexicon=lexicon, groups=frame.groups if run.groups_from_file else groups)
-    return replace(frame, tier=pd.Categorical(route(policy, frame)))
+    return replace(frame, tier=pd.Categorical(route(policy, frame).tolist()))
 
 
 def judged(subject: Subject, items: Mask) -> Judged:

@@ -1,6 +1,7 @@
 """The pages of the analyses."""
 
 import re
+from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
@@ -25,6 +26,8 @@ from metrics_api.analysis.what_if import keep_policy, kept_policy, what_if_repor
 from metrics_api.presenting.options import options_form
 from metrics_api.presenting.pages import frame_context, page_subject, run_page, show
 
+FIRST_SEARCH = {"priority_review": 0.99}
+
 
 class PolicyForm(forms.Form):
     policy = forms.CharField(
@@ -37,7 +40,7 @@ class PolicyForm(forms.Form):
     )
 
 
-def chosen(request: Request, shape: type[options.Options], name: str) -> object:
+def chosen(request: Request, shape: type[options.Options], name: str) -> Any:
     try:
         return validated(shape, request.GET)[name]
     except ValidationError as error:
@@ -69,10 +72,10 @@ def thresholds(request: Request, run: str) -> HttpResponseBase:
         return HttpResponse(
             report.result.policy_toml, "application/toml", headers={"Content-Disposition": disposition}
         )
-    last = vars(report.result) | report.result.targets if report.result else {"priority_review": 0.99}
-    given = QueryDict(
-        urlencode({name: last[name] for name in options.SearchOptions().fields if name in last})
+    last = (
+        subject.run.threshold_searches.get(pk=report.result.number).options if report.result else FIRST_SEARCH
     )
+    given = QueryDict(urlencode({name: value for name, value in last.items() if value is not None}))
     return show(
         request, report, run, template, form=options_form(options.SearchOptions, subject, given), **context
     )
@@ -92,7 +95,7 @@ def what_if(request: Request, run: str) -> HttpResponseBase:
                 )
                 return same_page(request, context["truth"], policy=keep_policy(content))
         return render(request, template, context | {"editor": form}, status=400)
-    sha256 = str(chosen(request, options.WhatIfOptions, "policy"))
+    sha256 = chosen(request, options.WhatIfOptions, "policy")
     # TOML does not let a [[rules]] table be added after `rules = []`.
     toml = (
         kept_policy(sha256)
