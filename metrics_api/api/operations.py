@@ -8,8 +8,9 @@ from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from metrics_api.analysis.options import MAX_PRICE
 from metrics_api.operations.records import PERIODS
-from metrics_api.operations.report import HOURLY_RATE, MAX_PRICE, OperationsReport, operations_report
+from metrics_api.operations.report import HOURLY_RATE, OperationsReport, operations_report
 from metrics_api.presenting.endpoints import ReportEndpoint, report_schema
 
 

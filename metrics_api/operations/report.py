@@ -20,7 +20,6 @@ from metrics_api.presenting.tables import Cell, Table
 from reviewqueue.models import Queue
 
 HOURLY_RATE = 30.0
-MAX_PRICE = 10**9
 
 
 def counted(count: int, noun: str) -> str:

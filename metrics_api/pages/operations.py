@@ -6,8 +6,9 @@ from django.shortcuts import render
 from django.urls import path
 
 from accounts.access import READERS, Request, page
+from metrics_api.analysis.options import MAX_PRICE
 from metrics_api.operations.records import PERIODS
-from metrics_api.operations.report import HOURLY_RATE, MAX_PRICE, operations_report
+from metrics_api.operations.report import HOURLY_RATE, operations_report
 from metrics_api.presenting.pages import show
 from reviewqueue.models import Queue
 

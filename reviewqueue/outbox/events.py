@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from accounts.rows import insert_row
 from reviewqueue.outbox.models import Event, Kind
 
 __all__ = ["Kind", "emit"]
@@ -12,4 +13,4 @@ def emit(kind: Kind, *, case: int, item: int, queue: str, **detail: Any) -> None
 
     `detail` holds fields of `payloads.EventData`: never text, a note or a person's name.
     """
-    Event.objects.create(kind=kind, case=case, item_id=item, detail={"queue": queue, **detail})
+    insert_row(Event(kind=kind, case=case, item_id=item, detail={"queue": queue, **detail}))

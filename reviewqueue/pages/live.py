@@ -9,13 +9,11 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from accounts.access import FORM, Request, page
-from accounts.errors import Problem
 from accounts.forms import problems_on
 from accounts.models import Role
 from reviewqueue.enqueuing import queues_fed_by
 from reviewqueue.intake import MAX_BATCH_ITEMS, create_live_run
-from routing.files.limits import MAX_POLICY_BYTES, size_text
-from routing.policy import parse_policy
+from routing.importing.options import read_policy
 from routing.runs import find_run
 
 
@@ -40,9 +38,7 @@ def new_live_run(request: Request) -> HttpResponse:
     if form.is_valid():
         with problems_on(form):
             name, queue, labels, file = form.cleaned_data.values()
-            if file and file.size > MAX_POLICY_BYTES:
-                raise Problem(f"A policy can be {size_text(MAX_POLICY_BYTES)} at most.")
-            policy = parse_policy(file.read(), source=file.name) if file else None
+            policy = read_policy(file, file.name) if file else None
             labels = [label.strip() for label in labels.split(",") if label.strip()]
             create_live_run(name, labels=labels, policy=policy, queue=queue, by=request.user)
             return redirect("run-intake", name)
