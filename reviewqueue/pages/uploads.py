@@ -25,8 +25,8 @@ from routing.models import Purpose, Upload
 
 USES = {
     IGNORE: "not used",
-    SCORE: "score for…",
-    REFERENCE: "reference label for…",
+    SCORE: "score for",
+    REFERENCE: "reference label for",
     **{name: name for name in FIELDS},
 }
 

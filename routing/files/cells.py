@@ -11,10 +11,11 @@ NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
 # In a column of categories, `none` can be one of them.
 NO_NUMBER = NO_VALUE | {"none", "-", "–"}
 TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
+NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?")
 THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.])\d{3}")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 MAX_AMOUNT = 1e12
+MAX_COUNT = 10**9
 
 
 def number(cell: str) -> float:
@@ -77,8 +78,8 @@ def amount(cell: str, decimal_mark: str) -> float:
 
 def count(cell: str, decimal_mark: str) -> float:
     value = amount(cell, decimal_mark)
-    if value % 1 > 0 or value > 1_000_000:
-        raise ValueError("is not a whole number up to 1,000,000. Correct it, or leave the cell empty.")
+    if value % 1 > 0 or value > MAX_COUNT:
+        raise ValueError(f"is not a whole number up to {MAX_COUNT:,}. Correct it, or leave the cell empty.")
     return value
 
 

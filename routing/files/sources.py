@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import lzma
 import os
 import tempfile
 import zipfile
@@ -26,13 +27,15 @@ ENCODINGS = ["utf_8", "cp1252"]
 # Above this, charset-normalizer's measure says that Windows-1252 turns the bytes into gibberish.
 MAX_CHAOS = 0.5
 MAX_NESTING = 2
+# zipfile raises RuntimeError for a password or an unknown method, and OSError for a bad offset.
 ARCHIVE_ERRORS = (
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
     zlib.error,
+    lzma.LZMAError,
     EOFError,
-    NotImplementedError,
+    OSError,
     RuntimeError,
+    UnicodeError,
 )
 
 

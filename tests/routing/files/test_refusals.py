@@ -59,6 +59,7 @@ ONE_FILE = {
     "not a table in a known format": b"\x89PNG\r\n\x1a\n\0\0\x81\x8d",
     "old or password-protected Excel file": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "cannot be unpacked": gzipped(GOOD)[:-9],
+    "cannot be unpacked ([Errno": zipped({"a.csv": GOOD}).replace(b"a.csv", b"", 1),
     "cannot be read as Parquet": parquet(id=["a"])[:-9],
     "a table on each of the sheets 'One', 'Two'": xlsx(One=TABLE, Two=TABLE),
     "row 3, column 'p_toxic': '#DIV/0!' is not a number": xlsx(One=[[], TABLE[0], ["a", "#DIV/0!"]]),
