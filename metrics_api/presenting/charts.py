@@ -140,4 +140,5 @@ def interval_chart(
             axes.set_xlabel(label)
             axes.set_xlim(min(axes.get_xlim()[0], 0) - 0.03, 1.03)
 
-    return Chart(name, title, draw, rows_size(len(rows), width=10))
+    compact = len(panels) == 1 and max(map(len, rows), default=0) <= 25
+    return Chart(name, title, draw, rows_size(len(rows), width=5.5 if compact else 10))

@@ -70,8 +70,8 @@ def print_parts(parts: Iterable[Part]) -> None:
     for part in parts:
         if isinstance(part, Text):
             console.print(literal(part.text, STYLES.get(part.style, "")), "", sep="\n", soft_wrap=True)
-        elif isinstance(part, Table) and part.rows and not part.folded:
-            console.print(grid(part))
+        elif isinstance(part, Table) and part.rows:
+            console.print(literal(f"{part.title} (see --json)\n", "dim") if part.folded else grid(part))
 
 
 def print_report(report: Report, *, as_json: bool = False) -> None:

@@ -41,9 +41,12 @@ class RoutingReport(RunReport):
         text = f"{flagged.n:,} of {self.items:,} items are flagged ({percent(flagged.coverage.value)})."
         if flagged.precision.value is not None:
             # A study's figure stands for them all, whatever it left unresolved.
-            some = flagged.precision.unknown and not self.basis.guideline
+            some = 0 if self.basis.guideline else flagged.precision.unknown
             known = "those with a known label" if some else "those"
             text += f" Of {known}, {percent_estimate(flagged.precision)} violate the policy."
+            if some:
+                lowest, highest = percent(flagged.precision.bound_low), percent(flagged.precision.bound_high)
+                text += f" With the {some:,} unknown, it could be anywhere from {lowest} to {highest}."
         elif flagged.n:
             text += f" Precision is unknown. {flagged.precision.reason}"
         if flagged.recall.value is not None:

@@ -48,7 +48,7 @@ class StudyMethod(Reply):
         yield Text(
             "The run was split into strata by flag, reference label, lexicon hit and identity mention, and a "
             "seeded random sample was drawn from each. An item's result is the majority of its labels, or an "
-            "adjudication. Each stratum is weighted by its population. Intervals come from Jeffreys "
+            "adjudication. Each stratum is weighted by its population. Intervals come from "
             "beta-binomial draws for the items outside the sample. Agreement uses independent labels only."
         )
         facts = {

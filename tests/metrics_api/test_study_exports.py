@@ -55,8 +55,10 @@ def test_the_run_keeps_its_reference_labels_beside_corrected_ones(api):
     assert rest["corrected_toxic"].tolist() == rest["corrected_any"].tolist() == rest["y_toxic"].tolist()
 
 
-def test_label_studio_tasks_are_blind(api):
+def test_label_studio_tasks_are_blind(api, command, tmp_path):
     tasks = api.get("/api/v1/studies/audit/export/label-studio.json")
+    command("study", "export", "audit", tmp_path / "tasks.json", "--what", "label-studio")
+    assert (tmp_path / "tasks.json").read_text() == tasks.text
     assert len(tasks.json()) == 100
     assert {key for task in tasks.json() for key in task["data"]} == {"text", "context", "ref"}
     assert "item-" not in tasks.text
