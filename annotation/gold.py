@@ -11,7 +11,7 @@ from annotation.blindness import require_sight, withheld_keys
 from annotation.labelling import MAX_NOTE
 from annotation.models import Gold, Study, Withheld
 from annotation.questions import Answers, check_answers
-from annotation.studies import lock_open
+from annotation.studies import lock_open, recount_gold
 from routing.files.limits import MAX_TEXT_LENGTH
 from routing.handling import record_handling
 from routing.items import item_key
@@ -79,7 +79,7 @@ def add_gold(
     Withheld.objects.get_or_create(study=study, key=key)
     if qualification:
         study.members.filter(done=0, qualified=True).update(qualified=None)
-    recount(study)
+    recount_gold(study)
     audit.record(by, "study.gold_added", study.name, qualification=qualification)
     return gold
 
@@ -90,10 +90,5 @@ def retire_gold(study: Study, number: int, *, by: User | None) -> None:
     lock_open(study)
     if not gold_of(study, by).filter(pk=number).update(retired_at=timezone.now()):
         raise NotFound(f"The study {study.name} has no gold item number {number}.")
-    recount(study)
+    recount_gold(study)
     audit.record(by, "study.gold_retired", study.name)
-
-
-def recount(study: Study) -> None:
-    study.gold_count = study.gold.filter(qualification=False, retired_at=None).count()
-    study.save(update_fields=["gold_count"])

@@ -19,6 +19,8 @@ from routing.policy import MAX_LABELS, Strict, parse_toml
 
 MAX_MARKDOWN = 100_000
 MAX_FILE_BYTES = 1_000_000
+# Tabs and line ends are the only control characters allowed: the rest would act on a terminal.
+NO_CONTROLS = r"^[^\x00-\x08\x0b\x0c\x0e-\x1f]*$"
 BUILT_IN = files("annotation").joinpath("built_in")
 TOXICITY = "toxicity"
 
@@ -26,7 +28,7 @@ TOXICITY = "toxicity"
 class Draft(Strict):
     """What a guideline file holds."""
 
-    markdown: Annotated[str, StringConstraints(min_length=1, max_length=MAX_MARKDOWN, pattern=r"^[^\x00]*$")]
+    markdown: Annotated[str, StringConstraints(min_length=1, max_length=MAX_MARKDOWN, pattern=NO_CONTROLS)]
     questions: list[Question] = Field(min_length=1, max_length=MAX_LABELS)
 
     @model_validator(mode="after")

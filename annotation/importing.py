@@ -1,7 +1,6 @@
 """Takes labels made elsewhere into a study, all or nothing."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,18 +8,17 @@ from django.contrib.auth.hashers import make_password
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Count
-from django.utils import timezone
 
 from accounts import audit
 from accounts.errors import Problem
 from accounts.models import User
 from annotation.blindness import require_sight
-from annotation.label_matching import Given, match_ratings
-from annotation.models import EarlierLabel, Kind, Member, Study, Task
+from annotation.imported_labels import store_imported
+from annotation.label_matching import match_ratings
+from annotation.models import Member, Study
 from annotation.resolution import independent_tasks
 from annotation.settling import settle_all
-from annotation.studies import BATCH, lock_open, require_open
-from routing.files.faults import Faults
+from annotation.studies import lock_open, require_open
 from routing.files.ratings import read_ratings
 from routing.models import Item
 
@@ -79,7 +77,7 @@ def import_labels(
     with transaction.atomic():
         lock_open(study)
         members, new_accounts = members_named(study, {annotator for _, annotator in given}, by)
-        added, extended = store(study, given, units, members)
+        added, extended = store_imported(study, given, units, members)
         if added or extended:
             settle_all(study)
             audit.record(by, "study.labels_imported", study.name, added=added, extended=extended)
@@ -118,56 +116,3 @@ def members_named(study: Study, names: set[str], by: User | None) -> tuple[dict[
             )
         members[name] = member
     return members, new_accounts
-
-
-def store(
-    study: Study,
-    given: Mapping[tuple[str, str], Given],
-    units: Mapping[str, tuple[int, int]],
-    members: Mapping[str, Member],
-) -> tuple[int, int]:
-    """Returns how many labels are new, and how many gained answers."""
-    stored = {(task.member_id, task.key): task for task in Task.objects.filter(member__in=members.values())}
-    faults, now = Faults(), timezone.now()
-    new, extended, history, overtaken = [], [], [], []
-    for (item, annotator), label in given.items():
-        (unit, key), member = units[item], members[annotator]
-        task = stored.get((member.pk, key))
-        if task is None or not task.answered_at:
-            overtaken += [task.pk] if task else []
-            new.append(
-                Task(
-                    study_id=study.pk,
-                    member_id=member.pk,
-                    unit_id=unit,
-                    key=key,
-                    kind=Kind.INDEPENDENT,
-                    guideline_id=study.guideline_id,
-                    answered_at=now,
-                    answers=label.answers,
-                )
-            )
-        elif not task.answers or any(
-            task.answers.get(name, each) != each for name, each in label.answers.items()
-        ):
-            faults.add(
-                label.place,
-                f"{annotator} has already given item {item[:100]!r} another answer. An import never "
-                "replaces a label: remove this row, or withdraw the annotator and use a new name.",
-            )
-        elif label.answers.keys() - task.answers.keys():
-            history.append(EarlierLabel(task=task, answers=task.answers, gap=task.gap))
-            task.answers = task.answers | label.answers
-            extended.append(task)
-    faults.raise_if_any()
-    Task.objects.filter(pk__in=overtaken).delete()
-    Task.objects.bulk_create(new, BATCH)
-    # Few distinct sets of answers occur, so this is far fewer statements than one for each task.
-    alike = defaultdict(list)
-    for task in extended:
-        alike[tuple(task.answers.items())].append(task.pk)
-    for answers, tasks in alike.items():
-        for start in range(0, len(tasks), BATCH):
-            Task.objects.filter(pk__in=tasks[start : start + BATCH]).update(answers=dict(answers))
-    EarlierLabel.objects.bulk_create(history, BATCH)
-    return len(new), len(extended)

@@ -55,7 +55,7 @@ def questions_by_heading(
             return own
         if len(headings) == 1 and not known:
             return dict.fromkeys(headings, named[chosen])
-        raise Problem(f"The file has no answers to {chosen}. It answers {', '.join(sorted(headings))[:500]}.")
+        raise Problem(f"The file has no answers to {chosen}. It answers {sorted(headings)!r:.500}.")
     if len(known) == len(headings):
         return known
     if len(headings) == len(questions) == 1:
@@ -83,13 +83,13 @@ def match_ratings(
         if option := option_for(question, rating.label, mapped):
             label = given.setdefault((rating.item, rating.annotator), Given(rating.place, {}))
             if label.answers.setdefault(question.name, option) != option:
-                faults.add(rating.place, f"{rating.annotator} answers {question.name} twice for this item.")
+                faults.add(rating.place, f"{rating.annotator!r} answers {question.name} twice for this item.")
         elif rating.label not in reported:
             reported.add(rating.label)
             faults.add(
                 rating.place,
                 f"{rating.label[:100]!r} is no option of {question.name} ({', '.join(question.options)}). "
-                f"Say which it means: --map '{rating.label[:100]}=OPTION'.",
+                f"Say which it means: --map {rating.label[:100] + '=OPTION'!r}.",
             )
     faults.raise_if_any()
     return given

@@ -19,7 +19,7 @@ Answers = Mapping[str, str]
 
 class Question(Strict):
     name: Name
-    prompt: Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")] = ""
+    prompt: Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00-\x1f]*$")] = ""
     options: list[Name] = Field(min_length=2, max_length=MAX_OPTIONS)
     level: Literal["nominal", "ordinal"] = "nominal"
     positive: list[Name]

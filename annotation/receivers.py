@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.models import Role, User
 from accounts.people import access_ended
 from annotation.models import EarlierLabel, Gold, Ruling, Task, Unit
-from annotation.studies import locked_studies
+from annotation.studies import locked_studies, recount_gold
 from routing.erasing import items_erased
 
 
@@ -29,8 +29,8 @@ def forget_items(items: Sequence[int], **_: Any) -> None:
         study.unfinished -= units.filter(study=study, wanted__gt=0).update(wanted=0, exhausted=True)
         units.filter(study=study).update(exhausted=True)
         gold.filter(study=study, retired_at=None).update(retired_at=timezone.now())
-        study.gold_count = study.gold.filter(qualification=False, retired_at=None).count()
-        study.save(update_fields=["unfinished", "gold_count"])
+        study.save(update_fields=["unfinished"])
+        recount_gold(study)
     gold.update(explanation="")
     Ruling.objects.filter(unit__in=units).update(reason="")
     for tasks in (Task.objects.filter(unit__in=units), Task.objects.filter(gold__in=gold)):

@@ -10,6 +10,7 @@ from accounts.errors import Conflict, Problem
 from accounts.models import Role
 from accounts.names import find_named
 from annotation.models import Member, Stratum, Study, Unit, Withheld
+from routing.bulk import insert_rows
 from routing.models import Handling
 
 BATCH = 5000
@@ -55,27 +56,17 @@ def add_units(study: Study, drawn: Sequence[tuple[int, Stratum]], *, wave: int =
         raise Problem("A tie-break study takes two labels an item, and a third where they differ.")
     for start in range(0, len(drawn), BATCH):
         batch = drawn[start : start + BATCH]
-        rows = study.run.items.filter(position__in=[int(position) for position, _ in batch])
-        items = {
-            row.position: row for row in rows.values_list("position", "pk", "key", "erased_at", named=True)
-        }
-        units = Unit.objects.bulk_create(
-            Unit(
-                study=study,
-                item_id=items[position].pk,
-                key=items[position].key,
-                stratum=stratum,
-                wave=wave,
-                order=order,
-                wanted=0 if items[position].erased_at else study.raters,
-                exhausted=bool(items[position].erased_at),
-            )
-            for order, (position, stratum) in enumerate(batch, study.size + start)
-        )
-        study.unfinished += sum(not unit.exhausted for unit in units)
-        Withheld.objects.bulk_create(
-            [Withheld(study=study, key=unit.key) for unit in units], ignore_conflicts=True
-        )
+        found = study.run.items.filter(position__in=[int(position) for position, _ in batch])
+        items = {row[0]: row[1:] for row in found.values_list("position", "pk", "key", "erased_at")}
+        units = []
+        for order, (position, stratum) in enumerate(batch, study.size + start):
+            item, key, erased = items[position]
+            wanted = 0 if erased else study.raters
+            units.append((study.pk, item, key, stratum.pk, wave, order, wanted, bool(erased)))
+            study.unfinished += not erased
+        insert_rows(Unit, ["study", "item", "key", "stratum", "wave", "order", "wanted", "exhausted"], units)
+        keys = [(study.pk, key) for _, key, _ in items.values()]
+        insert_rows(Withheld, ["study", "key"], keys, skip_duplicates=True)
     check_enough_annotators(study, study.units.filter(order__gte=study.size))
     study.size += len(drawn)
     study.save(update_fields=["size", "unfinished"])
@@ -104,3 +95,8 @@ def check_enough_annotators(study: Study, units: QuerySet[Unit]) -> None:
             f"for {len(short):,} of the {units.count():,} items drawn (handled: {counts}). "
             "Add annotators or ask for fewer raters."
         )
+
+
+def recount_gold(study: Study) -> None:
+    study.gold_count = study.gold.filter(qualification=False, retired_at=None).count()
+    study.save(update_fields=["gold_count"])

@@ -92,3 +92,35 @@ def test_a_lost_lease_says_so_and_shows_the_next_item():
     claim("audit", second)
     after = browser.post(save_url(card), {"q0": "yes"}).text
     assert ("it was not saved" in after, "comment 1" in after) == (True, True)
+
+
+@pytest.mark.parametrize("junk", ["\0", "9" * 30, "\u202e%s'\"", ""])
+def test_junk_in_any_field_of_any_page_is_refused_without_a_crash(junk):
+    [person] = annotators(1)
+    study = study_of(small_run(), [person], raters=1)
+    annotator, card = start(person)
+    lead = browser_of(make_user("lead", "lead"))
+    fields = (
+        "q0 note before page state version old add withdraw admit use item text study reason name markdown"
+    )
+    data = dict.fromkeys([*fields.split(), "after", "drop", "gold_every", "form-TOTAL_FORMS"], junk)
+    pages = ["annotators/", "settings/", "notes/", "gold/", "import-labels/", "adjudicate/"]
+    pages += [
+        f"adjudicate/{'9' * 30}/",
+        f"adjudicate/{study.units.first().pk}/reuse/",
+        f"gold/{'9' * 30}/retire/",
+    ]
+    visits = [(annotator, save_url(card)), (annotator, "/label/audit/earlier/")]
+    visits += [(lead, f"/studies/audit/{each}") for each in pages]
+    visits += [
+        (lead, f"/guidelines/{each}")
+        for each in ("", "new/", "new/preview/", "toxicity/edit/", "toxicity/compare/")
+    ]
+    assert {send(url, data).status_code for client, url in visits for send in (client.get, client.post)} <= {
+        200,
+        400,
+        404,
+        405,
+        409,
+    }
+    assert not Task.objects.filter(expires_at=None).exists()

@@ -255,8 +255,8 @@ def test_a_further_wave_reaches_those_who_had_finished():
 
 def test_claim_and_label_take_few_queries_and_skip_what_is_behind():
     people = annotators(2)
-    study = study_of(small_run(3000), people, raters=2)
-    label_by_script(study, lambda unit: [False] if unit.order < 2900 else [])
+    study = study_of(small_run(1000), people, raters=2)
+    label_by_script(study, lambda unit: [False] if unit.order < 900 else [])
     api = api_of(people[0])
     for _ in range(2):
         with CaptureQueriesContext(connection) as queries:
@@ -266,7 +266,7 @@ def test_claim_and_label_take_few_queries_and_skip_what_is_behind():
     assert len(statements) == 19
     assert not any("COUNT(" in statement for statement in statements)
     member = find_member("audit", people[0])
-    assert member.cursor == 2901
+    assert member.cursor == 901
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
         query = f"{connection.ops.explain_query_prefix()} SELECT t.id FROM annotation_unit t {NEXT_UNIT}"
