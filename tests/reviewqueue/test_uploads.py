@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -7,9 +9,19 @@ from django.utils import timezone
 
 from reviewqueue import uploads
 from routing.files.limits import MAX_FILE_BYTES
-from routing.models import Run, Upload
+from routing.importing.parts import BATCH_ROWS
+from routing.models import Item, Run, Upload
 from tests.annotation.helpers import study_of
-from tests.helpers import api_of, browser_of, make_run, make_user
+from tests.helpers import (
+    ROOT,
+    api_of,
+    browser_of,
+    make_run,
+    make_user,
+    product_environment,
+    url_of_test_database,
+    wait_until,
+)
 
 pytestmark = pytest.mark.django_db
 
@@ -143,3 +155,22 @@ def test_an_oversized_upload_is_refused_by_its_header(lead):
     body = {"files": [SimpleUploadedFile("r.csv", GOOD)], "name": "r"}
     reply = api_of(lead).post("/api/v1/uploads/", body, format="multipart", CONTENT_LENGTH=MAX_FILE_BYTES + 1)
     assert reply.status_code == 413
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_upload_finishes_after_the_worker_is_killed_half_way(lead):
+    rows = 10 * BATCH_ROWS
+    address, upload = send(lead, b"id,text,p_toxic\n" + b"".join(b"%d,t,0.1\n" % row for row in range(rows)))
+    browser_of(lead).post(address, IMPORT)
+    command = [sys.executable, "-m", "secondpass", "worker", str(os.getpid())]
+    with subprocess.Popen(
+        command, cwd=ROOT, env=product_environment(DATABASE_URL=url_of_test_database())
+    ) as worker:
+        try:
+            wait_until(Item.objects.exists)
+        finally:
+            worker.kill()
+    assert not Run.objects.ready().exists()
+
+    wait_until(lambda: uploads.import_waiting() or not upload.folder.exists())
+    assert (Run.objects.get().item_count, Item.objects.count()) == (rows, rows)
