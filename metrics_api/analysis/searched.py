@@ -1,7 +1,6 @@
 """Says when thresholds were already searched on a run's items, in that run or in any other."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator
 
 from django.db.models import Count, Max
 
@@ -9,16 +8,6 @@ from metrics_api.analysis.overlap import may_hold
 from metrics_api.analysis.remembering import remembered
 from metrics_api.models import ThresholdSearch
 from routing.models import Purpose, Run
-
-
-@dataclass(frozen=True)
-class EarlierSearches:
-    """The searches made on one run, and how many of the reported run's items they saw."""
-
-    run: str
-    searches: int
-    latest: datetime
-    shared_items: int
 
 
 def items_seen(run: Run, searched: Run, covered: int) -> int:
@@ -29,27 +18,21 @@ def items_seen(run: Run, searched: Run, covered: int) -> int:
     return covered if run == searched else remembered(count, run, searched, covered)
 
 
-def earlier_searches(run: Run) -> list[EarlierSearches]:
-    by_run = ThresholdSearch.objects.values_list("run").order_by("run__name")
-    totals = list(by_run.annotate(Count("pk"), Max("created_at"), Max("item_count")))
-    runs = Run.objects.defer("summary", "files").in_bulk([row[0] for row in totals])
-    found = [
-        EarlierSearches(runs[pk].name, count, latest, items_seen(run, runs[pk], covered))
-        for pk, count, latest, covered in totals
-    ]
-    return [each for each in found if each.shared_items]
+def earlier_searches(run: Run) -> Iterator[str]:
+    """For each run that was searched, how many of this run's items it saw, and how often."""
+    totals = ThresholdSearch.objects.values_list("run").order_by("run__name")
+    for pk, count, covered in totals.annotate(Count("pk"), Max("item_count")):
+        searched = run if pk == run.pk else Run.objects.defer("summary", "files").get(pk=pk)
+        if seen := items_seen(run, searched, covered):
+            place = "this run" if searched == run else searched.name
+            yield f"{seen:,} in {place}, {'once' if count == 1 else f'{count} times'}"
 
 
 def search_warning(run: Run) -> str | None:
     """The caution for any report on the run, if it needs one."""
-    found = earlier_searches(run)
-    if not found:
+    places = "; ".join(earlier_searches(run))
+    if not places:
         return None
-    places = "; ".join(
-        f"{each.shared_items:,} in {'this run' if each.run == run.name else each.run}, "
-        f"{'once' if each.searches == 1 else f'{each.searches} times'}"
-        for each in found
-    )
     spent = " This run is no longer held out." if run.purpose == Purpose.HELD_OUT else ""
     return (
         f"Thresholds were already searched on these items ({places}). "

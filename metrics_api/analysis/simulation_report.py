@@ -1,24 +1,20 @@
 """The simulator's report, and how it reads."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
-import numpy as np
 from pydantic import Field
 
 from accounts.api import Reply
 from accounts.formatting import decimal, percent
 from estimators.estimate import Estimate
 from estimators.simulation import SeedMean
-from metrics_api.analysis.plots import key_above, plot_bars
+from metrics_api.analysis.simulation_charts import draw_orders, draw_weightings
 from metrics_api.presenting.charts import Chart
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table
 from metrics_api.reports.subject import RunReport
-from routing.priority import EXPECTED_HARM, ORDERS
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from routing.priority import EXPECTED_HARM
 
 # Each figure's title, and the direction in which it is better.
 HEADLINES = {
@@ -148,7 +144,10 @@ class SimulationReport(RunReport):
             return
         yield Text(self.answer(self.loads[-1]), "answer")
         yield Chart(
-            "orders", "Each order at each load, with 95% intervals of the mean", self.draw_orders, (11, 3.8)
+            "orders",
+            "Each order at each load, with 95% intervals of the mean",
+            partial(draw_orders, self.loads, dict(zip(HEADLINES, TITLES, strict=True))),
+            (11, 3.8),
         )
         yield Table(
             "orders",
@@ -233,18 +232,8 @@ class SimulationReport(RunReport):
         )
         names = list(load.orders[self.baseline].weightings)
 
-        def draw(figure: "Figure") -> None:
-            panels = {"harm_gain": f"Harm handled, against {self.baseline}", "high_risk_left": TITLES[2]}
-            series = {
-                title: {
-                    order: [getattr(each, name) for each in result.weightings.values()]
-                    for order, result in load.orders.items()
-                }
-                for name, title in panels.items()
-            }
-            draw_by_order(figure, series, names, "Weights")
-            figure.axes[0].yaxis.set_major_formatter(lambda gain, _: f"{100 * gain:+.3g}%")
-
+        panels = {"harm_gain": f"Harm handled, against {self.baseline}", "high_risk_left": TITLES[2]}
+        draw = partial(draw_weightings, load, panels)
         yield Chart(
             "weights", f"Each order under each weighting, at {load.rate} items an hour", draw, (10, 3.8)
         )
@@ -263,35 +252,3 @@ class SimulationReport(RunReport):
                 for order, result in load.orders.items()
             ],
         )
-
-    def draw_orders(self, figure: "Figure") -> None:
-        loads = self.loads or []
-        series = {
-            title: {order: [getattr(load.orders[order], name) for load in loads] for order in ORDERS}
-            for name, (title, _) in HEADLINES.items()
-        }
-        draw_by_order(figure, series, [str(load.rate) for load in loads], "Arrivals an hour")
-        # Under overload, fifo's wait is a hundred times the others'.
-        waits = figure.axes[0]
-        waits.set_yscale("symlog", linthresh=1, linscale=0.5)
-        waits.yaxis.set_major_formatter("{x:,g}")
-        waits.set(ylim=(0, 1.5 * max(1, waits.get_ylim()[1])), ylabel="High-risk wait p90 (min, log above 1)")
-
-
-def draw_by_order(
-    figure: "Figure", panels: dict[str, dict[str, list[SeedMean]]], ticks: list[str], across: str
-) -> None:
-    for axes, (title, orders) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
-        for number, (order, figures) in enumerate(orders.items()):
-            plot_bars(
-                axes,
-                np.arange(len(ticks)) + 0.14 * (number - 1.5),
-                figures,
-                number,
-                linestyle="",
-                label=order,
-            )
-        axes.set_xticks(range(len(ticks)), ticks)
-        axes.grid(False, axis="x")
-        axes.set(xlabel=across, ylabel=title, xlim=(-0.5, len(ticks) - 0.5))
-    key_above(figure, figure.axes[0])
