@@ -93,7 +93,7 @@ class Source:
 
     @contextmanager
     def damage_reported(self, kind: str, *errors: type[Exception]) -> Iterator[None]:
-        damage = (OSError, UnicodeError, OverflowError, *errors)
+        damage: tuple[type[Exception], ...] = (OSError, UnicodeError, OverflowError, *errors)
         try:
             yield
         except damage as error:
