@@ -24,6 +24,8 @@ BY_PRIORITY = "t.priority DESC, t.arrived_at, t.item_id"
 BY_ARRIVAL = "t.arrived_at, t.priority DESC, t.item_id"
 
 # Hops along an index from each set of topics to the next, and takes the first case of each.
+# Given `topics = x`, PostgreSQL may walk the whole queue by priority and filter. A range with an
+# order on topics leaves it only the index that starts with them.
 FIRST_OF_EACH_TOPIC = """
 WITH RECURSIVE seen (topics) AS (
     SELECT (SELECT topics {open} ORDER BY topics LIMIT 1)
@@ -31,10 +33,11 @@ WITH RECURSIVE seen (topics) AS (
     SELECT (SELECT topics {open} AND topics > seen.topics ORDER BY topics LIMIT 1)
     FROM seen WHERE seen.topics IS NOT NULL
 )
-SELECT t.topics FROM seen JOIN reviewqueue_case t ON t.id = (
-    SELECT t.id FROM reviewqueue_case t WHERE {where} AND t.topics = seen.topics ORDER BY {order} LIMIT 1
+SELECT topics, (
+    SELECT t.id FROM reviewqueue_case t WHERE {where} AND t.topics BETWEEN seen.topics AND seen.topics
+    ORDER BY t.topics, {order} LIMIT 1
 )
-ORDER BY {order}
+FROM seen WHERE topics IS NOT NULL
 """
 
 
@@ -92,30 +95,41 @@ def free_for(queue: Queue, user: User, state: State, now: datetime) -> Where:
     return where if reviews_blind(user) else where.also("t.decision_id IS NULL")
 
 
-def acceptable_topics(queue: Queue, where: Where, order: str, opt_out: Collection[str]) -> list[str]:
-    """The sets of topics that hold a case for this person, the one with the most pressing case first."""
+def first_outside(opt_out: Collection[str], queue: Queue, free: Where, due: Where, order: str) -> Case | None:
     open_cases = "FROM reviewqueue_case WHERE queue_id = %s AND state = 'open'"
     with connection.cursor() as cursor:
         cursor.execute(
-            FIRST_OF_EACH_TOPIC.format(open=open_cases, where=where.sql, order=order),
-            (queue.pk, queue.pk, *where.params),
+            FIRST_OF_EACH_TOPIC.format(open=open_cases, where=free.sql, order=order),
+            (queue.pk, queue.pk, *free.params),
         )
-        return [topics for (topics,) in cursor.fetchall() if set(json.loads(topics)).isdisjoint(opt_out)]
+        heads = [
+            head for topics, head in cursor.fetchall() if head and set(json.loads(topics)).isdisjoint(opt_out)
+        ]
+        if not heads:
+            return None
+        listed = due.also(f"t.id IN ({', '.join(['%s'] * len(heads))})", *heads)
+        cursor.execute(
+            f"SELECT topics FROM reviewqueue_case t WHERE {listed.sql} ORDER BY {order}", listed.params
+        )
+        best_first = cursor.fetchall()
+    for (topics,) in best_first:
+        where = free.also(due.sql, *due.params).also("t.topics BETWEEN %s AND %s", topics, topics)
+        if case := lock_first(where, order=f"t.topics, {order}", wait=False):
+            return case
+    return None
 
 
 def next_case(queue: Queue, user: User, state: State, opt_out: Collection[str], now: datetime) -> Case | None:
     free = free_for(queue, user, state, now)
-    attempts = [(free, BY_PRIORITY)]
+    attempts = [(Where("TRUE"), BY_PRIORITY)]
     if queue.max_wait_minutes:
         overdue = stamp(now - timedelta(minutes=queue.max_wait_minutes))
-        attempts.insert(0, (free.also("t.arrived_at <= %s", overdue), BY_ARRIVAL))
-    for where, order in attempts:
-        lanes = [where]
+        attempts.insert(0, (Where("t.arrived_at <= %s", (overdue,)), BY_ARRIVAL))
+    for due, order in attempts:
         if opt_out:
-            lanes = [
-                where.also("t.topics = %s", each) for each in acceptable_topics(queue, where, order, opt_out)
-            ]
-        for lane in lanes:
-            if case := lock_first(lane, order=order, wait=False):
-                return case
+            case = first_outside(opt_out, queue, free, due, order)
+        else:
+            case = lock_first(free.also(due.sql, *due.params), order=order, wait=False)
+        if case:
+            return case
     return None

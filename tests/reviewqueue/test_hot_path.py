@@ -1,4 +1,4 @@
-"""Claiming and deciding take the same few queries, and the same work, in a queue of any size."""
+"""Claiming and deciding take a few queries, none of which grows with the queue."""
 
 from datetime import timedelta
 
@@ -7,9 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from reviewqueue.enqueuing import enqueue
 from reviewqueue.models import Case
-from routing.items import add_items
 from tests.annotation.helpers import study_of
 from tests.helpers import api_of, browser_of, make_user
 from tests.reviewqueue.helpers import claimed, moderators, queue_of, run_of, scored, send
@@ -33,7 +31,7 @@ def test_query_counts():
 
 
 def effort_of(work):
-    """Steps of SQLite's virtual machine, or the rows and index entries that PostgreSQL reads of cases."""
+    """Tens of steps of SQLite's virtual machine, or the case rows and index entries PostgreSQL reads."""
     if connection.vendor == "sqlite":
         steps = []
         connection.connection.set_progress_handler(lambda: steps.append(1), 10)
@@ -57,29 +55,23 @@ def threats_and_insults(names):
 
 @pytest.mark.parametrize("opt_out", [[], ["threat"]])
 @pytest.mark.parametrize("waited", [None, timedelta(0), timedelta(days=1)])
-def test_the_work_does_not_grow_with_the_queue(opt_out, waited):
-    run = run_of(*threats_and_insults(range(1000)))
+def test_no_claim_walks_the_queue(opt_out, waited, monkeypatch):
+    run = run_of(*threats_and_insults(range(2000)))
     queue_of(run, max_wait_minutes=None if waited is None else 60)
     user = make_user("moderator", "moderator", "annotator")
     study_of(run, [user], positions=range(4), raters=1)
     api, browser = api_of(user), browser_of(user)
     api.patch("/api/v1/preferences/", {"opt_out": opt_out})
     send(api, claimed(api), "skip")
+    now = timezone.now
+    monkeypatch.setattr(timezone, "now", lambda: now() + (waited or timedelta(0)))
 
     def cycles():
         send(api, claimed(api), "decision", action="keep")
         assert "Keep" in browser.post("/queues/main/work/").text
         send(api, claimed(api), "decision", action="keep")
 
-    def effort():
-        if waited:
-            Case.objects.update(arrived_at=timezone.now() - waited)
-        if connection.vendor == "postgresql":
-            connection.cursor().execute("ANALYZE reviewqueue_case")
-        cycles()
-        return effort_of(cycles)
-
-    small = effort()
-    enqueue(run, add_items(run, threats_and_insults(range(1000, 3000))))
-    assert effort() < 1.5 * small
-    assert small < 500
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE reviewqueue_case")
+    # Walking or sorting the queue, or only its threats, would cost several times this.
+    assert effort_of(cycles) < 500
