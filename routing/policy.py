@@ -180,6 +180,8 @@ def parse_toml(shape: type[S], content: str | bytes, *, source: str) -> S:
         data = tomllib.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise Problem(f"{source} is not UTF-8 TOML: {error}") from None
+    except RecursionError:
+        raise Problem(f"{source} nests its values too deeply.") from None
     return checked(shape, data, source=source)
 
 

@@ -38,6 +38,7 @@ def site_context(request: HttpRequest) -> dict[str, Any]:
     user = getattr(request, "user", None)
     return {
         "demo": settings.DEMO,
+        "current_section": f"/{request.path.split('/')[1]}/",
         "single_sign_on": bool(settings.OIDC_ISSUER),
         "sections": sections_for(user) if isinstance(user, User) else [],
     }
