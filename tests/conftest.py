@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from secondpass import cli
 from tests.helpers import ROOT, missing, serving
+from tests.postgres import cluster, find_programs
 
 hypothesis.settings.register_profile(
     "repeatable", deadline=None, derandomize=True, suppress_health_check=[hypothesis.HealthCheck.too_slow]
@@ -37,6 +38,14 @@ def command(db, monkeypatch):
         return CliRunner().invoke(cli.cli, [str(each) for each in arguments], stdin, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def postgres():
+    if not find_programs():
+        missing("PostgreSQL's server is not installed.")
+    with cluster() as running:
+        yield running
 
 
 @pytest.fixture

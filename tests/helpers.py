@@ -96,7 +96,7 @@ def serving(*, port=None, workers=1, **settings):
     server = subprocess.Popen(
         [sys.executable, "-m", "secondpass", "serve", "--bind", address, "--workers", str(workers)],
         cwd=ROOT,
-        env=product_environment(DATABASE_URL=url_of_test_database(), **settings),
+        env=product_environment(**{"DATABASE_URL": url_of_test_database()} | settings),
         start_new_session=True,
     )
     server.url = f"http://{address}"
@@ -112,3 +112,13 @@ def kill(server):
     if server.returncode is None:
         os.killpg(server.pid, 9)
         server.wait()
+
+
+def run_secondpass(*arguments, status=0, **settings):
+    """A command in a process of its own. The settings say which home and database it uses."""
+    command = [sys.executable, "-m", "secondpass", *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=ROOT, env=product_environment(**settings), text=True, capture_output=True
+    )
+    assert done.returncode == status, done.stderr
+    return done

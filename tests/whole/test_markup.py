@@ -6,9 +6,16 @@ from tests.helpers import browser_of
 from tests.whole.world import MARKUP, crawl
 
 SHOW_COMMENTS = {
-    "admin": ["/runs/word/items/", "/cases/", "/queues/main/work/", "/studies/audit/report/", "/studies/audit/report.html", "/studies/audit/adjudicate/"],
+    "admin": [
+        "/runs/word/items/",
+        "/cases/",
+        "/queues/main/work/",
+        "/studies/audit/report/",
+        "/studies/audit/report.html",
+        "/studies/audit/adjudicate/",
+    ],
     "annotator": ["/label/audit/next/", "/label/audit/earlier/"],
-}  # fmt: skip
+}
 
 
 def test_markup_and_template_tags_show_as_text_on_every_page(world):

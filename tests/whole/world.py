@@ -147,7 +147,7 @@ def text_of(response):
 
 
 def crawl(world, browser):
-    """What this person gets from each path, by GET and by an empty POST, and from the CSV links on the way."""
+    """What this person gets from each path, by GET and by an empty POST, and from links to CSV files."""
     replies = {}
     for path in every_path(world):
         for method in ("get", "post"):
