@@ -178,7 +178,7 @@ def checked(shape: type[S], data: Any, *, source: str) -> S:
 def parse_toml(shape: type[S], content: str | bytes, *, source: str) -> S:
     try:
         data = tomllib.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:
         raise Problem(f"{source} is not UTF-8 TOML: {error}") from None
     except RecursionError:
         raise Problem(f"{source} nests its values too deeply.") from None

@@ -18,13 +18,17 @@ def data_home() -> Path:
 
 
 def use_demo_home() -> None:
-    """Swap the user's settings for a home that lasts as long as this process. Call it before Django starts."""
+    """Swap the user's settings, before Django reads them, for a home that ends with this process."""
     for name in [name for name in os.environ if name.startswith("SECONDPASS_") or name == "DATABASE_URL"]:
         del os.environ[name]
     home, owner = tempfile.mkdtemp(prefix="secondpass-demo-"), os.getpid()
     os.environ.update(SECONDPASS_HOME=home, SECONDPASS_DEMO="1")
-    # Gunicorn's workers inherit this handler, and must not take the home with them.
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(home, ignore_errors=True))
+
+    @atexit.register
+    def remove_home() -> None:
+        # Gunicorn's workers inherit this handler, and must not take the home with them.
+        if os.getpid() == owner:
+            shutil.rmtree(home, ignore_errors=True)
 
 
 def home_lock(home: Path) -> FileLock:

@@ -59,7 +59,7 @@ def test_nothing_an_annotator_gets_depends_on_what_is_hidden(world):
     def everything():
         replies = crawl(world, browser_of(user))
         assert leaks(world, replies) == set()
-        return {call: re.sub(r"\b\w{64}\b", "CSRF", body) for call, (_, body) in replies.items()}
+        return {call: re.sub(r"\b(\w{64}|[a-p]{32})\b", "TOKEN", body) for call, (_, body) in replies.items()}
 
     before = everything()
     assert re.search(r"text\d+mark", before["post", "/label/audit/next/"])

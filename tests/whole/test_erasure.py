@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from annotation.closing import close_study
 from routing.erasing import erase_expired
 from routing.frames import read_frame
 from routing.models import Item
@@ -15,6 +16,7 @@ from tests.whole.world import crawl
 
 
 def test_erasing_everything_leaves_no_text_on_any_page_and_moves_no_figure(world, command):
+    close_study(world.study, by=None)
     api = api_of(world.people["analyst"])
     reports = ["runs/word/routing/", "runs/word/fairness/?truth=study:audit", "studies/audit/agreement/"]
     before = [api.get(f"/api/v1/{report}").json() for report in reports]

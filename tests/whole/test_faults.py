@@ -49,44 +49,49 @@ def start_upload(name, lead):
     uploads.choose(upload, {"name": name}, start=True)
 
 
+def live_and_die(port, workers, *, pause):
+    """Kill the server in full swing: after a pause, or else in mid-import. True if one was cut short."""
+    unready = Run.objects.filter(ready=False, item_count__gt=0)
+    half_done = unready.exclude(pk__in=list(unready.values_list("pk", flat=True)))
+    so_far = len(acknowledged(workers))
+    with serving(port=port, workers=2) as server:
+        wait_until(lambda: len(acknowledged(workers)) > so_far + 16)
+        if pause is None:
+            wait_until(lambda: half_done.exists() or not unfinished_uploads())
+        time.sleep(pause or 0)
+        kill(server)
+    return half_done.exists()
+
+
+def unfinished_uploads():
+    return Upload.objects.exclude(state=Upload.State.DONE).count()
+
+
 def test_killing_the_server_loses_nothing_and_shows_no_half_import():
     moderators, annotators, lead = hire("moderator", 8), hire("annotator", 8), make_user("lead", "lead")
     run = small_run(600 * KILLS)
     queue_of(run)
     study_of(run, [each.user for each in annotators])
     everyone, port, draw, cut_short = moderators + annotators, free_port(), random.Random(1), 0
-    unfinished = Upload.objects.exclude(state=Upload.State.DONE)
 
     with ExitStack() as last_server, working(everyone, f"http://127.0.0.1:{port}"):
         for life in range(KILLS):
-            if not unfinished.exists():
+            if not unfinished_uploads():
                 start_upload(f"upload-{life}", lead)
-            half_done = Run.objects.filter(ready=False, item_count__gt=0)
-            left_over, so_far = list(half_done.values_list("pk", flat=True)), len(acknowledged(everyone))
-            with serving(port=port, workers=2) as server:
-                wait_until(lambda so_far=so_far: len(acknowledged(everyone)) > so_far + 16)
-                if life % 2 == 0:
-                    wait_until(
-                        lambda new=half_done.exclude(pk__in=left_over): (
-                            new.exists() or not unfinished.exists()
-                        )
-                    )
-                else:
-                    time.sleep(draw.uniform(0, 2))
-                kill(server)
-            cut_short += half_done.exclude(pk__in=left_over).exists()
+            cut_short += live_and_die(port, everyone, pause=draw.uniform(0, 2) if life % 2 else None)
             for visible in Run.objects.ready().exclude(pk=run.pk):
                 assert visible.item_count == visible.items.count() == UPLOADED_ROWS
         last_server.enter_context(serving(port=port, workers=2))
-        wait_until(lambda: not unfinished.exists(), 120)
+        wait_until(lambda: not unfinished_uploads(), 120)
 
     assert stored_decisions() == acknowledged(moderators)
     assert stored_labels() == acknowledged(annotators)
     assert Item.objects.exclude(run=run).count() == UPLOADED_ROWS * Upload.objects.count()
     assert cut_short > 0
     print(
-        f"{KILLS} kills on {connection.vendor}: {len(stored_decisions())} decisions and {len(stored_labels())} "
-        f"labels, each stored once; {cut_short} imports cut short, {Upload.objects.count()} finished"
+        f"{KILLS} kills on {connection.vendor}: {len(stored_decisions())} decisions and "
+        f"{len(stored_labels())} labels, each stored once; "
+        f"{cut_short} imports cut short, {Upload.objects.count()} finished"
     )
 
 

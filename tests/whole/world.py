@@ -108,9 +108,13 @@ def build_world():
     return SimpleNamespace(people=people, run=run, study=study, arguments=arguments, numbers=numbers)
 
 
+def known_arguments(world, route_name):
+    number = next((value for names, value in world.numbers.items() if re.search(names, route_name)), None)
+    return world.arguments | {"number": number}
+
+
 def path_of(world, route, **changes):
-    number = next((value for names, value in world.numbers.items() if re.search(names, route.name)), None)
-    known = world.arguments | {"number": number} | changes
+    known = known_arguments(world, route.name) | changes
     return reverse(route.name, kwargs={name: known[name] for name in route.pattern.converters})
 
 
