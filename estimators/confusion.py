@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from estimators.arrays import Mask, Verdicts
 from estimators.estimate import Estimate

@@ -1,7 +1,6 @@
 """A run as arrays, one row for each item in order of position. Every report starts from one."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
