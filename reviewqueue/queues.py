@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.errors import Conflict, Problem
-from accounts.models import User
+from accounts.models import Role, User
 from accounts.names import check_name
-from accounts.people import find_user
+from accounts.people import find_user, with_role
 from annotation.guidelines import find_guideline, guideline_for
 from reviewqueue.access import STAFF
 from reviewqueue.enqueuing import enqueue
@@ -91,9 +91,10 @@ def store(queue: Queue, changes: dict[str, Any], by: User | None) -> list[Run]:
         for run in runs:
             Feed.objects.update_or_create(run=run, queue=queue, defaults={"filling_since": timezone.now()})
         if members:
+            allowed = members + with_role(Role.LEAD)
             release(
-                queue.cases.filter(state=State.OPEN, holder__isnull=False).exclude(holder__in=members),
-                Appeal.objects.filter(outcome="", against__queue=queue).exclude(holder__in=members),
+                queue.cases.filter(state=State.OPEN, holder__isnull=False).exclude(holder__in=allowed),
+                Appeal.objects.filter(outcome="", against__queue=queue).exclude(holder__in=allowed),
             )
         changed = {name: value for name, value in settings_of(queue).items() if before.get(name) != value}
         if changed:

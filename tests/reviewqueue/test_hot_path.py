@@ -39,7 +39,8 @@ def effort_of(work):
         connection.connection.set_progress_handler(None, 0)
         return len(steps)
     read = """
-        SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class WHERE relname = 'reviewqueue_case'
+        SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class
+        WHERE relname = 'reviewqueue_case'
         OR oid IN (SELECT indexrelid FROM pg_index WHERE indrelid = 'reviewqueue_case'::regclass)
     """
     with connection.cursor() as cursor:
