@@ -8,6 +8,7 @@ from django.db import transaction
 
 from accounts import audit
 from accounts.models import TeamPreferences, User
+from accounts.rows import fetch_row
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class Preferences:
 
 
 def team_defaults() -> dict[str, Any]:
-    return TeamPreferences.objects.values_list("values", flat=True).first() or {}
+    team = fetch_row(TeamPreferences, "")
+    return team.values if team else {}
 
 
 def preferences_of(user: User) -> Preferences:

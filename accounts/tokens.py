@@ -10,6 +10,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.errors import NotFound, Problem
 from accounts.models import Token, User
+from accounts.rows import fetch_row, get_row
 
 MAX_DAYS = 3650
 
@@ -50,8 +51,8 @@ def revoke_token(number: int, *, by: User | None) -> Token:
 
 
 def find_token(secret: str) -> Token | None:
-    try:
-        token = Token.objects.select_related("user").get(digest=digest_of(secret))
-    except Token.DoesNotExist:
+    token = fetch_row(Token, "WHERE t.digest = %s", [digest_of(secret)])
+    if token is None or token.status != "active":
         return None
-    return token if token.status == "active" and token.user.is_active else None
+    token.user = get_row(User, token.user_id)
+    return token if token.user.is_active else None

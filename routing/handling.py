@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from accounts.models import User
+from routing.bulk import insert_rows
 from routing.models import Handling
 
 
 def record_handling(user: User, keys: Iterable[int]) -> None:
-    Handling.objects.bulk_create([Handling(user=user, key=key) for key in keys], ignore_conflicts=True)
+    with transaction.atomic(savepoint=False):
+        insert_rows(Handling, ["user", "key"], [(user.pk, key) for key in keys], skip_duplicates=True)
 
 
 def handled_by(user: User) -> QuerySet[Handling, int]:
