@@ -12,13 +12,13 @@ from rest_framework.response import Response
 from accounts.api import Endpoint, Reply, respond
 from reviewqueue.outbox import webhooks
 from reviewqueue.outbox.addresses import MAX_URL_LENGTH
-from reviewqueue.outbox.models import Kind, Status, Webhook
+from reviewqueue.outbox.models import EventKind, Status, Webhook
 
 
 class WebhookInfo(Reply):
     number: int = Field(validation_alias="pk")
     url: str
-    types: list[Kind] = Field(validation_alias="kinds", description="Empty for every type.")
+    types: list[EventKind] = Field(validation_alias="kinds", description="Empty for every type.")
     paused: bool
     pending: int
     failed: int
@@ -36,7 +36,7 @@ class WebhookList(Reply):
 class DeliveryInfo(Reply):
     number: int = Field(validation_alias="pk")
     event: str = Field(validation_alias=AliasPath("event", "public_id"))
-    type: Kind = Field(validation_alias=AliasPath("event", "kind"))
+    type: EventKind = Field(validation_alias=AliasPath("event", "kind"))
     case: int
     status: Status
     attempts: int
@@ -62,7 +62,10 @@ class WebhookTrial(Reply):
 class WebhookInput(serializers.Serializer):
     url = serializers.CharField(max_length=MAX_URL_LENGTH)
     types = serializers.ListField(
-        source="kinds", child=serializers.ChoiceField(Kind.values), required=False, help_text="Empty for all."
+        source="kinds",
+        child=serializers.ChoiceField(EventKind.values),
+        required=False,
+        help_text="Empty for all.",
     )
 
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from accounts.rows import insert_row
-from reviewqueue.outbox.models import Event, Kind
+from reviewqueue.outbox.models import Event, EventKind
 
-__all__ = ["Kind", "emit"]
+# Short for callers. The class has the longer name because names in the API schema must be unique.
+Kind = EventKind
 
 
-def emit(kind: Kind, *, case: int, item: int, queue: str, **detail: Any) -> None:
+def emit(kind: EventKind, *, case: int, item: int, queue: str, **detail: Any) -> None:
     """Call it in the transaction that makes the change, after locking the case, to keep its events in order.
 
     `detail` holds fields of `payloads.EventData`: never text, a note or a person's name.

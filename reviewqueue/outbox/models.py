@@ -7,7 +7,7 @@ from django.utils import timezone
 from routing.models import Item
 
 
-class Kind(models.TextChoices):
+class EventKind(models.TextChoices):
     DECIDED = "case.decided"
     UNDONE = "case.undone"
     ESCALATED = "case.escalated"
@@ -21,7 +21,7 @@ class Event(models.Model):
     # Random, so that a receiver which remembers ids drops no new event after a backup is restored.
     uuid = models.UUIDField(default=uuid4)
     position = models.BigIntegerField(null=True, help_text="Its place in the feed, once it has one.")
-    kind = models.CharField(max_length=30, choices=Kind)
+    kind = models.CharField(max_length=30, choices=EventKind)
     at = models.DateTimeField(default=timezone.now)
     # Every decision writes an event, so these two cost it no index and no constraint.
     item = models.ForeignKey(Item, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="+")

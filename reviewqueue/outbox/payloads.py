@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet
 from pydantic import Field
 
 from accounts.api import Reply
-from reviewqueue.outbox.models import Event, Kind
+from reviewqueue.outbox.models import Event, EventKind
 
 
 class EventData(Reply):
@@ -27,7 +27,7 @@ class EventData(Reply):
 
 class EventPayload(Reply):
     id: str = Field(description="The same in the feed and in every attempt at every webhook.")
-    type: Kind
+    type: EventKind
     timestamp: datetime
     position: int = Field(description="Of two events about one case, the later has the higher position.")
     data: EventData
@@ -41,7 +41,7 @@ def payloads_of(events: QuerySet[Event]) -> dict[int, EventPayload]:
     return {
         row.pk: EventPayload(
             id=row.public_id,
-            type=Kind(row.kind),
+            type=EventKind(row.kind),
             timestamp=row.at,
             position=row.position or 0,
             data=EventData(

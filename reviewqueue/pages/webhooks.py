@@ -11,7 +11,7 @@ from accounts.forms import problems_on
 from accounts.models import Role
 from reviewqueue.outbox import webhooks
 from reviewqueue.outbox.addresses import MAX_URL_LENGTH
-from reviewqueue.outbox.models import Kind, Status, Webhook
+from reviewqueue.outbox.models import EventKind, Status, Webhook
 
 
 class WebhookForm(forms.Form):
@@ -22,7 +22,7 @@ class WebhookForm(forms.Form):
     )
     kinds = forms.MultipleChoiceField(
         label="Events",
-        choices=[(kind, kind) for kind in Kind.values],
+        choices=[(kind, kind) for kind in EventKind.values],
         widget=forms.CheckboxSelectMultiple,
         required=False,
         help_text="Tick none to send them all.",

@@ -7,7 +7,7 @@ from django.utils import timezone
 from reviewqueue.outbox import delivering
 from reviewqueue.outbox.delivering import deliver_due
 from reviewqueue.outbox.feed import read_feed
-from reviewqueue.outbox.models import Delivery, Kind, Status, Webhook
+from reviewqueue.outbox.models import Delivery, EventKind, Status, Webhook
 from reviewqueue.outbox.webhooks import add_webhook, change_webhook, resend
 from reviewqueue.undoing import undo
 from tests.helpers import free_port, wait_until
@@ -52,7 +52,7 @@ def test_a_webhook_gets_what_the_feed_has_from_then_on_over_one_connection(queue
 
 
 def test_a_webhook_gets_only_its_types(queue, moderator, receiver):
-    add_webhook(receiver.url, [Kind.ESCALATED], by=None)
+    add_webhook(receiver.url, [EventKind.ESCALATED], by=None)
     decide_next(queue, moderator)
     decide_next(queue, moderator, "escalate", note="Unsure.")
     work()
