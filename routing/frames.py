@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.db import connection
 from numpy.typing import NDArray
 
 from accounts.errors import Problem
 from estimators.arrays import Mask, Verdicts
-from routing.models import SCORE_TYPE, Item, Run
+from routing.blocks import blocks_of
+from routing.models import KEY_TYPE, KIND_TYPE, SCORE_TYPE, Run
 from routing.policy import ALLOW, ANY, FLAGGED, TIERS, Policy
 from routing.tiers import Signals, by_rank, group_masks
 
@@ -83,37 +83,22 @@ def load_frame(run: Run) -> Frame:
 
 @lru_cache(maxsize=4)
 def read_frame(run: Run, created_at: object, count: int) -> Frame:
-    keys: list[int] = []
-    tiers: list[str] = []
-    lexicon: list[bool] = []
-    groups: list[str] = []
-    scores, reference = bytearray(), bytearray()
-    # The ORM would spend most of its time decoding each row's JSON.
-    with connection.cursor() as cursor:
-        for start in range(0, count, ROWS_PER_READ):
-            cursor.execute(
-                f'SELECT "key", tier, lexicon_hit, "groups", scores, reference FROM {Item._meta.db_table}'
-                " WHERE run_id = %s AND position >= %s AND position < %s ORDER BY position",
-                [run.pk, start, min(count, start + ROWS_PER_READ)],
-            )
-            columns = list(zip(*cursor.fetchall(), strict=True))
-            keys += columns[0]
-            tiers += columns[1]
-            lexicon += columns[2]
-            groups += columns[3]
-            scores += b"".join(columns[4])
-            reference += "".join(columns[5]).encode()
-    shape = (count, len(run.policy.labels))
-    spelled = np.frombuffer(reference, np.int8).reshape(shape)
-    combination, combinations = pd.factorize(np.array(groups, dtype=object))
-    masks = group_masks([json.loads(names) for names in combinations])
+    blocks = blocks_of(run, count)
+    kinds: list[Any] = []
+    places = []
+    for block in blocks:
+        places.append(np.frombuffer(block.kind_of, KIND_TYPE) + len(kinds))
+        kinds += block.kinds
+    kind_of, shape = np.concatenate(places), (count, len(run.policy.labels))
+    spelled = np.frombuffer("".join(block.reference for block in blocks).encode(), np.int8).reshape(shape)
+    masks = group_masks([json.loads(groups) for _, _, groups in kinds])
     return Frame(
-        scores=np.frombuffer(bytes(scores), SCORE_TYPE).reshape(shape),
-        lexicon=np.array(lexicon, dtype=bool),
-        groups={name: mask[combination] for name, mask in masks.items()},
+        scores=np.frombuffer(b"".join(block.scores for block in blocks), SCORE_TYPE).reshape(shape),
+        lexicon=np.array([hit for _, hit, _ in kinds], dtype=bool)[kind_of],
+        groups={name: mask[kind_of] for name, mask in masks.items()},
         policy=run.policy,
-        key=np.array(keys, dtype=np.int64),
-        tier=pd.Categorical(tiers),
+        key=np.frombuffer(b"".join(block.keys for block in blocks), KEY_TYPE),
+        tier=pd.Categorical([tier for tier, _, _ in kinds])[kind_of],
         reference=np.where(spelled == ord("?"), UNKNOWN, spelled - ord("0")).astype(np.int8),
     )
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from accounts.models import User
 from routing.bulk import insert_rows
@@ -13,7 +12,3 @@ from routing.models import Handling
 def record_handling(user: User, keys: Iterable[int]) -> None:
     with transaction.atomic(savepoint=False):
         insert_rows(Handling, ["user", "key"], [(user.pk, key) for key in keys], skip_duplicates=True)
-
-
-def handled_by(user: User) -> QuerySet[Handling, int]:
-    return Handling.objects.filter(user=user).values_list("key", flat=True)

@@ -15,6 +15,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 from numpy.typing import NDArray
 
+from routing import blocks
 from routing.bulk import insert_rows
 from routing.models import REFERENCE_CHARACTERS, SCORE_TYPE, Item, Run
 from routing.policy import HUMAN_REVIEW, Policy
@@ -95,17 +96,16 @@ def stored_columns(run: Run, routed: Routed) -> dict[str, list[Any]]:
 
 def store_items(run: Run, routed: Routed) -> range:
     """Append the items in one transaction and return their positions."""
+    every_column = stored_columns(run, routed)
     # SQLite's driver is slow to bind None, which is what a column that is left out gets anyway.
-    columns = {
-        name: values
-        for name, values in stored_columns(run, routed).items()
-        if values.count(None) < len(values)
-    }
+    columns = {name: values for name, values in every_column.items() if values.count(None) < len(values)}
+    for_reports = list(zip(*(every_column[name] for name in blocks.FIELDS), strict=True))
     with transaction.atomic():
         # The lock makes concurrent batches take their positions one after the other.
         first = Run.objects.select_for_update(no_key=True).values_list("item_count", flat=True).get(pk=run.pk)
         positions = range(first, first + len(routed.items))
         insert_rows(Item, ["position", *columns], zip(positions, *columns.values(), strict=True))
+        blocks.extend_blocks(run, first, for_reports)
         run.item_count = positions.stop
         run.save(update_fields=["item_count"])
     return positions

@@ -11,6 +11,8 @@ from accounts.models import User
 from routing.policy import Policy, parse_policy
 
 SCORE_TYPE = np.dtype("<f8")
+KEY_TYPE = np.dtype("<i8")
+KIND_TYPE = np.dtype("<u4")
 # How `Item.reference` spells a false, a true and an unknown label.
 REFERENCE_CHARACTERS = "01?"
 
@@ -92,6 +94,22 @@ class Item(models.Model):
     @property
     def score_row(self) -> np.ndarray:
         return np.frombuffer(self.scores, SCORE_TYPE)
+
+
+class Block(models.Model):
+    """A copy of what reports read from the items at positions `start` up to `stop`. It holds no text."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="blocks", db_index=False)
+    start = models.PositiveIntegerField()
+    stop = models.PositiveIntegerField()
+    keys = models.BinaryField(help_text="A KEY_TYPE for each item.")
+    scores = models.BinaryField()
+    reference = models.TextField()
+    kinds = models.JSONField(help_text="Each [tier, lexicon hit, groups as JSON] that occurs.")
+    kind_of = models.BinaryField(help_text="A KIND_TYPE for each item: its place in `kinds`.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "stop"], name="one_block_a_stop")]
 
 
 class Handling(models.Model):

@@ -6,7 +6,6 @@ from accounts.models import User
 from reviewqueue.cards import source_link
 from reviewqueue.claiming import claim
 from reviewqueue.models import Case
-from routing.handling import handled_by
 from routing.models import Item
 from tests.annotation.helpers import study_of
 from tests.helpers import api_of, browser_of, make_user
@@ -62,7 +61,7 @@ def test_search(lead, query, found):
     decide_next(queue, user, "skip")
     assert [case["item"] for case in api_of(lead).get(f"/api/v1/cases/?{query}").data["cases"]] == found
     assert browser_of(lead).get(f"/cases/?{query}").text.count('">Case ') == len(found)
-    assert handled_by(lead).count() == len(found)
+    assert lead.handling_set.count() == len(found)
 
 
 @pytest.mark.parametrize("query", ["q=%00", "page=0", "status=odd", "sort=odd"])
@@ -140,7 +139,7 @@ def test_reference_labels_change_nothing_that_a_moderator_gets():
     before = api.get(path).data
     Item.objects.update(reference="111111")
     assert api.get(path).data == before
-    assert handled_by(user).count() == 1
+    assert user.handling_set.count() == 1
 
 
 def test_a_closed_queues_cases_are_for_its_members():

@@ -10,7 +10,6 @@ from reviewqueue.claiming import claim
 from reviewqueue.enqueuing import add_feed, enqueue, finish_enqueuing, queue_named
 from reviewqueue.models import Case, Feed, Queue
 from reviewqueue.queues import configure
-from routing.handling import handled_by
 from routing.items import NewItem, add_items
 from routing.models import Run
 from tests.helpers import api_of, make_run, make_user
@@ -135,7 +134,7 @@ def test_claiming_records_handling():
     queue = queue_of(make_run("run", [("a", 0.9), ("b", 0.8)]))
     user = make_user("moderator", "moderator")
     case = claim(queue, user)
-    assert list(handled_by(user)) == [case.item.key]
+    assert list(user.handling_set.values_list("key", flat=True)) == [case.item.key]
 
 
 def test_an_unfinished_import_has_no_cases_and_a_killed_enqueue_is_completed():

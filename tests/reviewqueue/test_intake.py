@@ -150,7 +150,7 @@ def test_a_batch_takes_the_same_few_queries_whatever_its_size_and_reads_no_frame
         with CaptureQueriesContext(connection) as queries:
             receive_items(run, [item(f"{size}-{row}") for row in range(size)], by=None)
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 14
+    assert counts[0] == counts[1] <= 15
     assert read_frame.cache_info() == reads
 
 
