@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from reviewqueue.intake import receive_items
@@ -7,6 +8,11 @@ from routing.runs import find_run
 from tests.browser.helpers import serious_violations
 from tests.helpers import make_user, wait_until
 from tests.reviewqueue.helpers import decide_next
+
+
+@pytest.fixture(autouse=True)
+def guard_on(monkeypatch):
+    monkeypatch.setenv("SECONDPASS_WEBHOOKS_ALLOW_PRIVATE", "false")
 
 
 def test_an_admin_wires_up_a_platform_and_reads_the_figures_on_a_phone(visit):

@@ -8,8 +8,9 @@ from tests.reviewqueue.outbox.receiver import receiving
 
 
 @pytest.fixture(autouse=True)
-def loopback_only(monkeypatch):
+def loopback_only(monkeypatch, settings):
     """Whatever a test gets wrong, it looks up no real name and so reaches no other machine."""
+    settings.WEBHOOKS_ALLOW_PRIVATE = False
     real = socket.getaddrinfo
 
     def resolve(host, *arguments, **options):
