@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from accounts.errors import Problem
+from routing.gate_metrics import SCOPES, check_metric
 
 ALLOW = "allow"
 HUMAN_REVIEW = "human_review"
@@ -92,7 +93,8 @@ class Gate(Strict):
     point: bool = False
 
     @model_validator(mode="after")
-    def has_one_limit(self) -> Self:
+    def can_be_judged(self) -> Self:
+        check_metric(self.metric, [scope for scope in SCOPES if getattr(self, scope) is not None])
         if (self.at_most is None) == (self.at_least is None):
             raise ValueError("a gate has exactly one of at_most and at_least")
         return self

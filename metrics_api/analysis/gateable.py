@@ -1,4 +1,4 @@
-"""The simulator's and the cost report's figures that a gate can name, at the default settings."""
+"""The figures of a whole run that a gate can name. Simulation and cost use their default settings."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +10,7 @@ from estimators.estimate import Estimate
 from estimators.intervals import proportion
 from metrics_api.analysis.cost import cost_report
 from metrics_api.analysis.options import CostOptions, SimulationOptions
+from metrics_api.analysis.quality import hierarchy_violation_rate
 from metrics_api.analysis.simulation import simulation_report
 from metrics_api.analysis.usage import usage_of
 from metrics_api.presenting.options import Options
@@ -44,6 +45,7 @@ def simulated(figure: str, subject: Subject) -> Estimate:
 
 
 FIGURES: dict[str, Callable[[Subject], Estimate]] = {
+    "hierarchy_violation_rate": lambda subject: hierarchy_violation_rate(subject.frame),
     "cost_per_success": cost_per_success,
     "unscored_rate": unscored_rate,
     "human_fallback_rate": partial(unscored_rate, reviewed=True),

@@ -134,7 +134,7 @@ class GatesReport(RunReport):
 
 
 def verdict_on(subject: Subject, gate: Gate) -> GateVerdict:
-    measured, basis = METRICS[gate.metric].measure(subject, gate), subject.truth.basis
+    measured, basis = METRICS[gate.metric](subject, gate), subject.truth.basis
     if gate.group and subject.gives_away(subject.members(gate.group)):
         measured = Measured(Estimate(reason=HIDDEN))
     if basis.provisional:

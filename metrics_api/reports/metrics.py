@@ -1,7 +1,6 @@
 """The figures that a gate can name."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from estimators.estimate import Estimate
 from estimators.intervals import proportion
 from metrics_api.analysis import gateable, quality
 from metrics_api.reports.subject import Subject
+from routing.gate_metrics import METRIC_SCOPES
 from routing.policy import ANY, FLAGGED, Gate
 
 
@@ -24,12 +24,6 @@ class Measured(NamedTuple):
     @property
     def labelled(self) -> float:
         return min(each.n or 0 for each in self.resting_on or [self.figure])
-
-
-class Metric(NamedTuple):
-    measure: Callable[[Subject, Gate], Measured]
-    # The keys that it takes, each with its value when a gate leaves it out.
-    takes: dict[str, str | None]
 
 
 def label_flags(subject: Subject, tier: str) -> Mask:
@@ -79,36 +73,26 @@ def average(kind: str, name: str, subject: Subject, gate: Gate) -> Measured:
     return Measured(figure, () if kind == "micro" else tuple(getattr(each, name) for each in classes))
 
 
-def of_the_run(figure: Callable[[Subject], Estimate]) -> Metric:
-    return Metric(lambda subject, gate: Measured(figure(subject)), {})
+def of_the_run(figure: Callable[[Subject], Estimate], subject: Subject, gate: Gate) -> Measured:
+    return Measured(figure(subject))
 
 
-RATE_KEYS: dict[str, str | None] = {"tier": FLAGGED, "label": ANY, "group": None}
-METRICS = {
+METRICS: dict[str, Callable[[Subject, Gate], Measured]] = {
+    **{name: partial(rate, name) for name in ("precision", "recall", "fdr", "fpr", "accuracy", "f1")},
+    "coverage": coverage,
+    **{f"{name}_ratio": partial(ratio, name) for name in ("fdr", "fpr")},
+    **{name: partial(ranking, name) for name in ("average_precision", "roc_auc")},
     **{
-        name: Metric(partial(rate, name), RATE_KEYS)
-        for name in ("precision", "recall", "fdr", "fpr", "accuracy", "f1")
-    },
-    "coverage": Metric(coverage, RATE_KEYS),
-    **{f"{name}_ratio": Metric(partial(ratio, name), RATE_KEYS | {"group": ANY}) for name in ("fdr", "fpr")},
-    **{name: Metric(partial(ranking, name), {"label": ANY}) for name in ("average_precision", "roc_auc")},
-    **{
-        f"{kind}_{name}": Metric(partial(average, kind, name), {"tier": FLAGGED})
+        f"{kind}_{name}": partial(average, kind, name)
         for kind in ("macro", "micro", "severity_weighted")
         for name in ("precision", "recall", "f1")
     },
-    "hierarchy_violation_rate": of_the_run(lambda subject: quality.hierarchy_violation_rate(subject.frame)),
-    **{name: of_the_run(figure) for name, figure in gateable.FIGURES.items()},
+    **{name: partial(of_the_run, figure) for name, figure in gateable.FIGURES.items()},
 }
 
 
 def with_defaults(gate: Gate) -> Gate:
-    """Refuses a gate that names no known metric, or sets a key that its metric would ignore."""
-    if gate.metric not in METRICS:
-        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(gate.metric[:100], METRICS, 1))
-        raise Problem(f"There is no metric {gate.metric[:100]!r}.{guess} Choose from {', '.join(METRICS)}.")
-    takes = METRICS[gate.metric].takes
-    for key in RATE_KEYS:
-        if getattr(gate, key) is not None and key not in takes:
-            raise Problem(f"The metric {gate.metric} takes no {key}. Remove that line.")
-    return gate.model_copy(update={key: getattr(gate, key) or default for key, default in takes.items()})
+    defaults = {"tier": FLAGGED, "label": ANY, "group": ANY if gate.metric.endswith("_ratio") else None}
+    return gate.model_copy(
+        update={scope: getattr(gate, scope) or defaults[scope] for scope in METRIC_SCOPES[gate.metric]}
+    )

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from metrics_api.reports.metrics import METRICS
+from routing.gate_metrics import METRIC_SCOPES
 from routing.policy import default_policy, parse_policy
 from tests.helpers import ROOT, api_of, browser_of, make_run, make_user
 from tests.metrics_api.reading import close, labelled_study, mixed_run
@@ -47,7 +48,7 @@ def test_no_gates_is_no_pass(command):
     [
         (
             'metric = "precison", at_least = 0.9',
-            "Gate 2: There is no metric 'precison'. Did you mean precision?",
+            "gates.2: there is no metric 'precison'. Did you mean precision?",
         ),
         ('metric = "roc_auc", tier = "flagged", at_least = 0.9', "takes no tier"),
         ('metric = "fpr", group = "relgion", at_most = 0.1', "no group 'relgion'"),
@@ -84,6 +85,7 @@ def test_every_metric_is_judged_and_documented(gates):
     judged = json.loads(gates(*(f'metric = "{name}", at_least = 0.5' for name in METRICS)).stdout)["gates"]
     values = {gate["metric"]: gate["figure"]["value"] for gate in judged}
     assert list(values) == list(METRICS)
+    assert set(METRICS) == set(METRIC_SCOPES)
     assert [values[name] for name in ("recall", "coverage", "accuracy", "micro_f1")] == [0.8, 0.4, 0.75, 0.75]
     assert set(METRICS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/metrics.md").read_text()))
 
