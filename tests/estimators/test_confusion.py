@@ -18,6 +18,20 @@ def test_wilson_limits_match_statsmodels(k, rest):
     )
 
 
+@pytest.mark.parametrize(
+    ("k", "n", "digits", "limits"),
+    [
+        (1921, 2125, 3, (0.891, 0.916)),
+        (2123, 2365, 3, (0.885, 0.909)),
+        (149, 242, 2, (0.55, 0.67)),
+        (6, 9, 2, (0.35, 0.88)),
+    ],
+)
+def test_worked_wilson_limits(k, n, digits, limits):
+    figure = proportion(k, n)
+    assert (round(figure.low, digits), round(figure.high, digits)) == limits
+
+
 def test_ratio_limits_match_statsmodels():
     ratio = rate_ratio(proportion(8, 111), proportion(260, 23016))
     limits = confint_proportions_2indep(8, 111, 260, 23016, compare="ratio", method="log")
