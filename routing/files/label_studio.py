@@ -55,10 +55,9 @@ def is_export(document: list[Any]) -> bool:
 
 
 def annotator_of(annotation: Any) -> str:
-    """One shape of export has the account's email. The other has only its number."""
-    person = dig(annotation, "completed_by")
-    number = as_text(dig(person, "id") if isinstance(person, dict) else person)
-    return as_text(dig(person, "email")) or (number and f"label-studio-{number}")
+    """By number, which both shapes of export have, so that a person is the same in either."""
+    number = as_text(dig(annotation, "completed_by", "id") or dig(annotation, "completed_by"))
+    return number and f"label-studio-{number}"
 
 
 def annotations(name: str, tasks: list[Any], faults: Faults) -> Iterator[Annotation]:

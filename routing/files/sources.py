@@ -1,10 +1,11 @@
 """The files that someone gave, with archives unpacked and text decoded."""
 
-import codecs
 import gzip
 import hashlib
 import lzma
+import math
 import os
+import re
 import tempfile
 import zipfile
 import zlib
@@ -23,7 +24,8 @@ from accounts.errors import Problem
 from routing.files import limits
 
 BLOCK = 1 << 20
-ENCODINGS = ["utf_8", "cp1252"]
+CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+UP_TO_ASCII = re.compile(rb"(?s)^(?:(?:..)*?(?=[\0-\x7f]{2})|.*)")
 # Above this, charset-normalizer's measure says that Windows-1252 turns the bytes into gibberish.
 MAX_CHAOS = 0.5
 MAX_NESTING = 2
@@ -69,21 +71,22 @@ class Source:
         with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
+    def telling_bytes(self) -> bytes:
+        """The first block that is not plain ASCII, up to where a character ends. A file may be huge."""
+        with self.open() as file:
+            block = next((each for each in iter(lambda: file.read(BLOCK), b"") if not each.isascii()), b"")
+            return block + UP_TO_ASCII.findall(file.read(BLOCK))[0]
+
     @cached_property
     def encoding(self) -> str:
-        if self.head(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-            return "utf_16"
-        with self.open() as file:
-            blocks = iter(lambda: file.read(BLOCK) + file.readline(limits.MAX_JSON_BYTES), b"")
-            telling = next((block for block in blocks if not block.isascii()), b"")
+        # With any threshold, valid UTF-8 that is full of symbols could lose to Windows-1252.
         matches = from_bytes(
-            telling, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+            self.telling_bytes(), cp_isolation=list(CODECS), threshold=math.inf, preemptive_behaviour=False
         )
-        if any(match.encoding == "utf_8" for match in matches):
-            return "utf_8_sig"
-        if not matches or matches[0].chaos > MAX_CHAOS:
+        match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
+        if match is None or (match.encoding == "cp1252" and match.chaos > MAX_CHAOS):
             raise self.not_text()
-        return matches[0].encoding
+        return CODECS[match.encoding]
 
     def not_text(self) -> Problem:
         return Problem(

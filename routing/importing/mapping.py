@@ -39,6 +39,8 @@ class Mapper:
         self.familiar = {*self.policy_labels, *DETOXIFY_LABELS}
         self.known = {*ALIASES, *self.familiar, *(header_key(choice.header) for choice in self.choices)}
         self.notes: list[str] = []
+        # The files with fractions under bare label names.
+        self.doubtful: list[str] = []
 
     def is_known(self, key: str) -> bool:
         return key in self.known or bool(label_of(key))
@@ -94,20 +96,27 @@ class Mapper:
             return (
                 exact if len(exact) == len(named) else [t for t in tables if PurePath(t.name).name in named]
             )
-        fractional = [
-            table
+        return self.evident_scores(tables)
+
+    def evident_scores(self, tables: Sequence[Table]) -> list[Table]:
+        """Fractions can also be shares of raters: Civil Comments has the very headers of Detoxify."""
+        bare = [
+            {key: set(sampled_scores(table, at)) for at, key in enumerate(table.keys) if key in self.familiar}
             for table in tables
-            if any(
-                key in self.familiar and set(sampled_scores(table, at)) - {0, 1}
-                for at, key in enumerate(table.keys)
-            )
         ]
+        fractional = [at for at, each in enumerate(bare) if set().union(*each.values()) - {0, 1}]
+        self.doubtful = [tables[at].name for at in fractional]
         if len(fractional) != 1 or self.options.label_cutoff is not None:
             return []
+        own = bare.pop(fractional[0])
+        # Raters often all say no. A model all but never gives exactly 0.
+        has_zero = any(0 in values for values in own.values())
+        if has_zero or not (JIGSAW_NAMES.keys() <= own.keys() or any(own.keys() & other for other in bare)):
+            return []
         self.notes.append(
-            f"The label columns of {fractional[0].name} hold fractions, so they are read as scores."
+            f"The label columns of {self.doubtful[0]} hold fractions, so they are read as scores."
         )
-        return fractional
+        return [tables[fractional[0]]]
 
     def add_bare_scores(self, table: Table, columns: Columns, *, alone: bool) -> None:
         taken, is_detoxify = set(columns.values()), JIGSAW_NAMES.keys() <= set(table.keys)

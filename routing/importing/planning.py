@@ -94,7 +94,14 @@ def check_columns(guess: Guess) -> None:
                     f"{listed(table.headers)}. Use it (--column text=HEADER), or leave it out "
                     "(--column ignore=HEADER).",
                 )
-    if not scored_labels(guess.maps):
+    if not scored_labels(guess.maps) and guess.mapper.doubtful:
+        faults.add(
+            ", ".join(guess.mapper.doubtful),
+            "the label columns hold fractions, which could be a model's scores or shares of raters. Say "
+            "which file holds scores (--scores FILE). Shares of raters need a cut-off (--label-cutoff 0.5), "
+            "and a file of scores beside them.",
+        )
+    elif not scored_labels(guess.maps):
         faults.add(
             "No column holds scores",
             f"they are named p_LABEL, such as p_toxic. {guess.headers_found()} Add the file of scores, name "

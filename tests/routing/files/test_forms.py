@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from accounts.errors import Problem
+from routing.files.sources import opened
 from routing.items import scores_of
 from tests.routing.files.samples import gzipped, jsonl, parquet, xlsx, zipped
 
@@ -109,6 +111,16 @@ def test_an_accent_far_into_a_windows_file_is_read(imported):
     assert items_of(run, "text")[-1] == "café"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("padding", range(4))
+def test_a_character_across_the_end_of_a_block_is_read(tmp_path, monkeypatch, encoding, padding):
+    monkeypatch.setattr("routing.files.sources.BLOCK", 64)
+    text = "x" * padding + "😀" * 20 + "Ã©\nend"
+    (tmp_path / "r").write_bytes(("\ufeff" * (encoding != "utf-8") + text).encode(encoding))
+    with opened(tmp_path / "r") as source:
+        assert "".join(source.lines()) == text
+
+
 KAGGLE = {
     "test.csv": "id,comment_text\na,one\nb,two\nc,three\n",
     "test_labels.csv": "id,toxic,threat\na,-1,-1\nb,1,0\nc,0,0\n",
@@ -174,6 +186,21 @@ def test_detoxifys_own_file_has_no_ids(imported, first):
     run = imported({"results.csv": f"{first},{DETOXIFY},male\nyou fool,0.9,0.1,0.2,0.01,0.8,0.02,0.99\n"})
     assert items_of(run, "external_id", "text") == [("1", "you fool")]
     assert sorted(run.policy.labels) == sorted(DETOXIFY.split(","))
+
+
+@pytest.mark.parametrize(
+    "content", [f"id,text,{DETOXIFY}\na,x,0.8,0.1,0.0,0.0,0.7,0.0\n", "id,text,toxicity\na,x,0.2\n"]
+)
+def test_fractions_that_could_be_shares_of_raters_are_scores_only_when_the_user_says(imported, content):
+    with pytest.raises(Problem, match="could be a model's scores or shares of raters"):
+        imported({"civil.csv": content})
+    assert "toxicity" in imported({"civil.csv": content}, scores="civil.csv").policy.labels
+
+
+def test_a_misspelt_gate_is_refused_at_import(imported):
+    policy = '[labels.toxic]\n[tiers]\n[[gates]]\nmetric = "precison"\nat_least = 0.9\n'
+    with pytest.raises(Problem, match=r"no metric 'precison'\. Did you mean precision"):
+        imported({"r.csv": CSV}, policy)
 
 
 def test_detoxifys_scores_meet_jigsaws_labels(imported):

@@ -95,10 +95,8 @@ def annotation(person, choice, **more):
     return {"completed_by": person, "result": [result], "was_cancelled": False, **more}
 
 
-@pytest.mark.parametrize(
-    ("person", "name"), [(2, "label-studio-2"), ({"id": 2, "email": "a1@example.com"}, "a1@example.com")]
-)
-def test_label_studio_tasks_go_out_blind_and_come_back(db, read, person, name):
+@pytest.mark.parametrize("person", [2, {"id": 2, "email": "a1@example.com"}])
+def test_label_studio_tasks_go_out_blind_and_come_back(db, read, person):
     items = list(make_run("r", [("same", 0.91), ("same", 0.92), ("other", 0.93)]).items.order_by("position"))
     exported = tasks_json(items)
     assert "item-" not in exported
@@ -114,7 +112,7 @@ def test_label_studio_tasks_go_out_blind_and_come_back(db, read, person, name):
 
     ratings = read(json.dumps(tasks), "export.json", items=items)
     assert [rating.item for rating in ratings] == ["item-0", "item-1", "item-2", "task 3"]
-    assert {rating[1:4] for rating in ratings} == {(name, "yes", "toxic")}
+    assert {rating[1:4] for rating in ratings} == {("label-studio-2", "yes", "toxic")}
 
 
 def test_the_labelling_interface_keeps_names_as_text_and_unique():
