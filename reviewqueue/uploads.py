@@ -28,7 +28,6 @@ from routing.locks import try_lock
 from routing.models import Purpose, Upload, stored_policy
 
 logger = logging.getLogger(__name__)
-State = Upload.State
 
 KEPT_FOR = timedelta(hours=24)
 # An import that keeps taking the worker down with it must not be started for ever.
@@ -105,16 +104,16 @@ def choose(upload: Upload, choices: Mapping[str, Any], *, start: bool) -> None:
         if upload.choices["enqueue"]:
             check_name(upload.choices["enqueue"], "queue")
     changes = {"choices": upload.choices, "problem": "", "tries": 0, "stage": "Waiting", "share_done": 0}
-    waiting = Upload.objects.filter(pk=upload.pk, state__in=[State.PREVIEW, State.FAILED])
+    waiting = Upload.objects.filter(pk=upload.pk, state__in=[UploadState.PREVIEW, UploadState.FAILED])
     if not waiting.update(
-        state=State.IMPORTING if start else State.PREVIEW, changed_at=timezone.now(), **changes
+        state=UploadState.IMPORTING if start else UploadState.PREVIEW, changed_at=timezone.now(), **changes
     ):
         raise Conflict("This upload is being imported, or has been.")
     upload.refresh_from_db()
 
 
 def discard(upload: Upload) -> None:
-    if not Upload.objects.filter(pk=upload.pk).exclude(state=State.IMPORTING).delete()[0]:
+    if not Upload.objects.filter(pk=upload.pk).exclude(state=UploadState.IMPORTING).delete()[0]:
         raise Conflict("This upload is being imported. Wait until it ends.")
     shutil.rmtree(upload.folder, ignore_errors=True)
 
@@ -154,12 +153,16 @@ def import_upload(upload: Upload) -> None:
         # The upload stays in line, and is tried again when the database is back.
         raise
     except Problem as problem:
-        note(upload, state=State.FAILED, problem=str(problem))
+        note(upload, state=UploadState.FAILED, problem=str(problem))
     except Exception:
         logger.exception("import failed")
-        note(upload, state=State.FAILED, problem="The server could not finish the import. Its log says why.")
+        note(
+            upload,
+            state=UploadState.FAILED,
+            problem="The server could not finish the import. Its log says why.",
+        )
     else:
-        state = State.PREVIEW if chosen["dry_run"] else State.DONE
+        state = UploadState.PREVIEW if chosen["dry_run"] else UploadState.DONE
         note(upload, state=state, summary=imported.summary.model_dump(), stage="", share_done=1)
 
 
@@ -174,14 +177,14 @@ def tidy() -> None:
         for folder in folders:
             # A folder with no row is still arriving, unless its request died long ago.
             is_stray = folder.name not in states and time.time() - folder.stat().st_mtime > 3600
-            if is_stray or states.get(folder.name) == State.DONE:
+            if is_stray or states.get(folder.name) == UploadState.DONE:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
 def import_waiting() -> None:
     """A chore. An import that a crash cut off is still marked as importing, and so starts again."""
     discard_abandoned()
-    line = Upload.objects.filter(state=State.IMPORTING).order_by("changed_at")
+    line = Upload.objects.filter(state=UploadState.IMPORTING).order_by("changed_at")
     if line.exists():
         with try_lock("uploads") as held:
             if held and (upload := next((each for each in line if each.folder.is_dir()), None)):

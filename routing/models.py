@@ -122,18 +122,19 @@ class Handling(models.Model):
         constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_handling_a_person")]
 
 
+class UploadState(models.TextChoices):
+    PREVIEW = "preview"
+    IMPORTING = "importing"
+    DONE = "done"
+    FAILED = "failed"
+
+
 class Upload(models.Model):
     """Files sent to the server, on their way to being a run."""
 
-    class State(models.TextChoices):
-        PREVIEW = "preview"
-        IMPORTING = "importing"
-        DONE = "done"
-        FAILED = "failed"
-
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     owner = models.ForeignKey(User, models.CASCADE)
-    state = models.CharField(max_length=20, choices=State, default=State.PREVIEW, db_index=True)
+    state = models.CharField(max_length=20, choices=UploadState, default=UploadState.PREVIEW, db_index=True)
     file_names = models.JSONField()
     policy_toml = models.TextField(blank=True)
     choices = models.JSONField(help_text="The run's name, the queue and how to read the files.")

@@ -17,7 +17,7 @@ from reviewqueue import uploads
 from routing.files.limits import MAX_COLUMNS, MAX_FILES
 from routing.importing.preview import ImportPreview
 from routing.importing.summary import ImportSummary
-from routing.models import Purpose, Upload
+from routing.models import Purpose, Upload, UploadState
 
 
 class ImportChoices(serializers.Serializer):
@@ -49,7 +49,7 @@ class UploadStatus(Reply):
     """`preview` is the state after a dry run."""
 
     id: UUID
-    state: Upload.State
+    state: UploadState
     run: str
     stage: str
     share_done: float

@@ -21,7 +21,7 @@ from routing.files import limits
 from routing.files.headers import IGNORE
 from routing.importing.fields import FIELDS, REFERENCE, ROW_NUMBER, SCORE, label_of
 from routing.importing.preview import ImportPreview
-from routing.models import Purpose, Upload
+from routing.models import Purpose, Upload, UploadState
 
 USES = {
     IGNORE: "not used",
@@ -80,7 +80,7 @@ def new_run(request: Request) -> HttpResponse:
     if form.is_valid():
         with problems_on(form):
             return redirect("upload", uploads.receive(*form.cleaned_data.values(), by=request.user).pk)
-    unfinished = Upload.objects.filter(owner=request.user).exclude(state=Upload.State.DONE)
+    unfinished = Upload.objects.filter(owner=request.user).exclude(state=UploadState.DONE)
     return render(request, "runs/new.html", {"form": form, "unfinished": unfinished.order_by("-changed_at")})
 
 
@@ -132,11 +132,11 @@ def suggested_name(upload: Upload) -> str:
 @page(Role.LEAD, methods=FORM)
 def one_upload(request: Request, upload: UUID) -> HttpResponse:
     found = uploads.find_upload(upload, request.user)
-    if found.state == Upload.State.IMPORTING:
+    if found.state == UploadState.IMPORTING:
         return render(request, "runs/importing.html", {"upload": found})
     if request.htmx:
         return HttpResponseClientRefresh()
-    if found.state == Upload.State.DONE:
+    if found.state == UploadState.DONE:
         return render(request, "runs/imported.html", {"upload": found, "summary": found.summary})
     initial = found.choices | {"name": found.choices["name"] or suggested_name(found)}
     form = ChoicesForm(request.POST or None, initial=initial)

@@ -16,7 +16,7 @@ from annotation.models import Task
 from reviewqueue import uploads
 from reviewqueue.models import Decision
 from reviewqueue.outbox.models import Event
-from routing.models import Item, Run, Upload
+from routing.models import Item, Run, Upload, UploadState
 from tests.annotation.helpers import small_run, study_of
 from tests.helpers import kill, make_user, missing, run_secondpass, serving, url_of_test_database, wait_until
 from tests.postgres import free_port
@@ -64,7 +64,7 @@ def live_and_die(port, workers, *, pause):
 
 
 def unfinished_uploads():
-    return Upload.objects.exclude(state=Upload.State.DONE).count()
+    return Upload.objects.exclude(state=UploadState.DONE).count()
 
 
 def test_killing_the_server_loses_nothing_and_shows_no_half_import():

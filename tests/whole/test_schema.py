@@ -1,17 +1,22 @@
 """Schemathesis on every operation. `EXAMPLES=50 pytest tests/whole/test_schema.py` tries much more."""
 
+import io
+import json
 import os
 import re
 import socket
+from collections import defaultdict
 
 import pytest
 import schemathesis
 from django.core.handlers.wsgi import WSGIHandler
+from django.core.management import call_command
 from django.core.signals import request_finished, request_started
 from django.db import close_old_connections
 from django.urls import resolve
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
@@ -40,6 +45,25 @@ def schema(db, monkeypatch):
     yield schemathesis.openapi.from_wsgi("/api/v1/schema/", WSGIHandler())
     for signal in (request_started, request_finished):
         signal.connect(close_old_connections)
+
+
+def test_the_schema_validates_with_no_warnings():
+    call_command("spectacular", "--validate", "--fail-on-warn", stdout=(schema := io.StringIO()))
+    assert "/api/v1/runs/{run}/routing/" in schema.getvalue()
+
+
+def test_no_two_shapes_share_a_name(client):
+    """drf-spectacular would keep one of them, without a warning."""
+    published = client.get("/api/v1/schema/?format=json").json()["components"]["schemas"]
+    replies, shapes = [BaseModel], defaultdict(set)
+    for reply in replies:
+        replies += reply.__subclasses__()
+        if reply.__name__ in published and not reply.__module__.startswith("schemathesis"):
+            own = reply.model_json_schema(mode="serialization")
+            for name, shape in (own.pop("$defs", {}) | {reply.__name__: own}).items():
+                shapes[name].add(json.dumps(shape, sort_keys=True))
+    assert "Estimate" in shapes
+    assert [name for name, variants in shapes.items() if len(variants) > 1] == []
 
 
 def exercise(operation, real_arguments, token):
