@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from rest_framework.exceptions import ValidationError
@@ -40,6 +40,13 @@ class ProblemMiddleware(MiddlewareMixin):
         if status == 503 or request.headers.get("HX-Request"):
             return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
         return render(request, "problem.html", {"message": message}, status=status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "There is nothing at this address."
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=404)
+    return render(request, "problem.html", {"message": message}, status=404)
 
 
 def flatten(detail: Any, path: str = "") -> list[str]:

@@ -25,7 +25,7 @@ from routing.importing.options import Options, Progress, read_policy
 from routing.importing.preview import ImportPreview, preview_import
 from routing.importing.storing import discard_abandoned
 from routing.locks import try_lock
-from routing.models import Purpose, Upload, stored_policy
+from routing.models import Purpose, Upload, UploadState, stored_policy
 
 logger = logging.getLogger(__name__)
 

@@ -23,6 +23,7 @@ def routes_in(*packages: str) -> list[URLPattern]:
     return routes
 
 
+handler404 = "accounts.error_pages.not_found"
 urlpatterns = [
     path("api/v1/", include(routes_in(*API))),
     path("api/v1/metrics/", monitoring.Metrics.as_view(), name="api-metrics"),

@@ -92,7 +92,7 @@ def test_no_call_gives_a_server_error_or_a_reply_outside_the_schema(world, schem
         try:
             exercise(operation, {name: str(known[name]) for name in names}, tokens[caller_of(route.url_name)])
         except BaseExceptionGroup as found:
-            failures.append(f"{operation.label}: {found} {[str(each)[:600] for each in found.exceptions]}")
+            failures.append(f"{operation.label}: {found}")
     assert not failures, "\n\n".join(failures)
 
 
