@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 
 NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
@@ -12,7 +12,7 @@ NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"}
 NO_NUMBER = NO_VALUE | {"none", "-", "–"}
 TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?")
-THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.])\d{3}")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.])\d{3}(\1\d{3})*")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 MAX_AMOUNT = 1e12
 MAX_COUNT = 10**9
@@ -60,15 +60,22 @@ def reference(cell: str, cutoff: float | None) -> float:
     return value >= (cutoff or 1)
 
 
-def amount(cell: str, decimal_mark: str) -> float:
-    """`decimal_mark` is the one that the file's other numbers use."""
+def decimal_marks(sample: Iterable[str]) -> set[str]:
+    """Those that some number shows to be one: `0,97` does, and `1,234` does not."""
+    telling = [cell for cell in sample if NUMBER.fullmatch(cell) and not THOUSANDS.fullmatch(cell)]
+    return {mark for mark in ".," if any(mark in cell for cell in telling)}
+
+
+def amount(cell: str, marks: set[str]) -> float:
+    """`marks` are the decimal marks of the file's other numbers."""
     text = re.sub(r"[\s$€£]", "", cell)
-    if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] != decimal_mark:
-        raise ValueError(
-            f"could be {text.replace(grouped[1], '')} or {text.replace(grouped[1], decimal_mark)}. "
-            "Write it as one of the two."
-        )
-    if "," in text and "." in text:
+    if grouped := THOUSANDS.fullmatch(text):
+        whole = text.replace(grouped[1], "")
+        if grouped[2] or marks == {".", ","} - {grouped[1]}:
+            text = whole
+        elif (marks or {"."}) != {grouped[1]}:
+            raise ValueError(f"could be {whole} or a number with three decimals. Write {whole} or {text}0.")
+    elif "," in text and "." in text:
         text = text.replace("," if text.index(",") < text.index(".") else ".", "")
     value = number(text)
     if value < 0 or value > MAX_AMOUNT:
@@ -76,8 +83,8 @@ def amount(cell: str, decimal_mark: str) -> float:
     return value
 
 
-def count(cell: str, decimal_mark: str) -> float:
-    value = amount(cell, decimal_mark)
+def count(cell: str, marks: set[str]) -> float:
+    value = amount(cell, marks)
     if value % 1 > 0 or value > MAX_COUNT:
         raise ValueError(f"is not a whole number up to {MAX_COUNT:,}. Correct it, or leave the cell empty.")
     return value

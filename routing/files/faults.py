@@ -21,9 +21,11 @@ class Faults:
 
     def add(self, place: str, message: str) -> None:
         """Raises at once when the list is full, so a large bad file is refused quickly."""
+        if (line := f"{place}: {message}") in self.lines:
+            return
         if len(self.lines) == LISTED:
             raise self.problem(f"These are the first {LISTED} problems.")
-        self.lines.append(f"{place}: {message}")
+        self.lines.append(line)
 
     def raise_if_any(self) -> None:
         if len(self.lines) == 1:

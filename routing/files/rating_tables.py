@@ -35,6 +35,8 @@ NOT_RATINGS = {
     "note",
     "notes",
     "comment",
+    "comments",
+    "remarks",
     "created_at",
     "url",
     "unnamed:_0",

@@ -56,11 +56,9 @@ def is_plain_text(column: Sequence[str], most: int) -> bool:
         return False
 
 
-def decimal_mark(table: Table, columns: Mapping[str, int]) -> str:
+def decimal_marks(table: Table, columns: Mapping[str, int]) -> set[str]:
     places = [at for field, at in columns.items() if field.startswith(SCORE) or field in AMOUNTS]
-    sample = (cell.strip() for at in places for cell in table.sample[at])
-    commas = (cell for cell in sample if "," in cell and cells.NUMBER.fullmatch(cell))
-    return "," if any(not cells.THOUSANDS.fullmatch(cell) for cell in commas) else "."
+    return cells.decimal_marks(cell.strip() for at in places for cell in table.sample[at])
 
 
 def check_id(cell: str) -> None:
@@ -89,7 +87,7 @@ class Part:
                 is_score = field.startswith(SCORE)
                 self.parsers[field] = cells.score if is_score else partial(cells.reference, cutoff=cutoff)
             elif field in AMOUNTS:
-                self.parsers[field] = partial(AMOUNTS[field], decimal_mark=decimal_mark(table, columns))
+                self.parsers[field] = partial(AMOUNTS[field], marks=decimal_marks(table, columns))
         self.numbers = {field: array("f" if field.startswith(REFERENCE) else "d") for field in self.parsers}
         self.text_fields = [field for field in columns if field != "id" and field not in self.parsers]
         self.row_numbers, self.codes, self.offsets = array("i"), array("i"), array("q", [0])

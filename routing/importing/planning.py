@@ -14,7 +14,7 @@ from routing.files.tables import Table, read_table
 from routing.importing.fields import REFERENCE, SCORE, label_of
 from routing.importing.mapping import Columns, Mapper, scored_labels
 from routing.importing.options import Options
-from routing.policy import MAX_LABELS, RESERVED_LABELS, Policy
+from routing.policy import ANY, FLAGGED, MAX_LABELS, RESERVED_LABELS, TIERS, Policy
 
 
 @dataclass
@@ -138,10 +138,27 @@ def settle_policy(guess: Guess, notes: list[str]) -> Policy:
     return policy.for_labels(labels) if absent else policy
 
 
+def check_gates(guess: Guess, policy: Policy) -> None:
+    """A file's own tiers and groups can have any name, so only the policy's are checked."""
+    choices = {
+        "tier": [] if guess.has("tier") else [FLAGGED, *TIERS],
+        "group": [] if guess.has("identity") else [ANY, "each", *policy.identity_groups],
+    }
+    faults = Faults()
+    for number, gate in enumerate(policy.gates, 1):
+        for scope, names in choices.items():
+            if names and (name := getattr(gate, scope)) and name not in names:
+                faults.add(
+                    f"Gate {number}", f"there is no {scope} {shown(name)}. Choose from {listed(names)}."
+                )
+    faults.raise_if_any()
+
+
 def make_plan(guess: Guess) -> Plan:
     check_columns(guess)
     notes = list(guess.mapper.notes)
     policy = settle_policy(guess, notes)
+    check_gates(guess, policy)
     columns = [
         {
             field: at

@@ -197,10 +197,17 @@ def test_fractions_that_could_be_shares_of_raters_are_scores_only_when_the_user_
     assert "toxicity" in imported({"civil.csv": content}, scores="civil.csv").policy.labels
 
 
-def test_a_misspelt_gate_is_refused_at_import(imported):
-    policy = '[labels.toxic]\n[tiers]\n[[gates]]\nmetric = "precison"\nat_least = 0.9\n'
-    with pytest.raises(Problem, match=r"no metric 'precison'\. Did you mean precision"):
-        imported({"r.csv": CSV}, policy)
+@pytest.mark.parametrize(
+    ("gate", "words"),
+    [
+        ('metric = "precison"', "Did you mean precision"),
+        ('metric = "fpr"\ntier = "Flagged"', "Gate 1: there is no tier 'Flagged'"),
+        ('metric = "fpr"\ngroup = "relgion"', "Gate 1: there is no group 'relgion'"),
+    ],
+)
+def test_a_misspelt_gate_is_refused_at_import(imported, gate, words):
+    with pytest.raises(Problem, match=words):
+        imported({"r.csv": CSV}, f"[labels.toxic]\n[tiers]\n[[gates]]\n{gate}\nat_least = 0.9\n")
 
 
 def test_detoxifys_scores_meet_jigsaws_labels(imported):
@@ -262,6 +269,15 @@ def test_optional_columns(imported):
         ("before", "u1", "https://example.com/1", 1.25, 2, 1234.5, ""),
         ("", "", "", None, None, None, "timeout"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("score", "latency", "meant"),
+    [("0.5", "1,234", 1234), ("0,5", "1.234", 1234), ("1", "1.234", 1.234), ("1", "1,234,567", 1234567)],
+)
+def test_the_scores_show_which_mark_groups_thousands(imported, score, latency, meant):
+    run = imported({"r.csv": f"id;p_toxic;latency_ms\na;{score};{latency}\n"})
+    assert items_of(run, "latency_ms") == [meant]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ REFUSALS = {
     "'#REF!' is a spreadsheet error": LONG + "9,a1,#REF!\n",
     "has a NUL character": LONG + "9,a1,1\0\n",
     "'Total' looks like a row of totals": WIDE + "Total,2,-1,1\n",
-    "'remarks' shares no label with the others": "item,a1,a2,remarks\n1,ok,ok,hard one\n",
+    "'why' shares no label with the others": "item,a1,a2,why\n1,ok,ok,hard one\n",
     "holds no labels": "item,annotator,label\n1,a,\n",
 }
 
