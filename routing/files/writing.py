@@ -21,7 +21,7 @@ from django.utils.http import content_disposition_header
 from accounts.errors import Problem
 from routing.files.formulas import GUARD_COLUMN, guard
 
-# Names alone, or each name's type. Parquet streams only when it is given the types.
+# Names alone, or each name's type. Parquet needs the types.
 Columns = Sequence[str] | Mapping[str, type]
 Rows = Iterable[Sequence[Any]]
 
@@ -73,30 +73,23 @@ def parquet_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def arrays(batch: Sequence[Sequence[Any]], types: Sequence[Any]) -> list[Any]:
-        return [pa.array([row[at] for row in batch], kind, from_pandas=True) for at, kind in enumerate(types)]
-
-    if isinstance(columns, Mapping):
-        known = {
-            str: "string",
-            int: "int64",
-            float: "double",
-            bool: "bool",
-            datetime: pa.timestamp("us", "UTC"),
-        }
-        types = [known[kind] for kind in columns.values()]
-    else:
-        rows = list(rows)
-        types = [array.type for array in arrays(rows, [None] * len(columns))]
-    schema = pa.schema(zip(columns, types, strict=True))
-    with tempfile.TemporaryFile(dir=settings.HOME) as file:
-        with pq.ParquetWriter(file, schema) as writer:
-            for batch in batches(rows):
-                writer.write_batch(pa.record_batch(arrays(batch, schema.types), schema=schema))
-        yield from read_back(file)
+    assert isinstance(columns, Mapping), "Parquet needs each column's type before the first row."
+    types = {str: "string", int: "int64", float: "double", bool: "bool", datetime: pa.timestamp("us", "UTC")}
+    schema, buffer = pa.schema((name, types[kind]) for name, kind in columns.items()), io.BytesIO()
+    with pq.ParquetWriter(buffer, schema) as writer:
+        for batch in batches(rows):
+            typed = zip(zip(*batch, strict=True), schema.types, strict=True)
+            arrays = [pa.array(cells, kind, from_pandas=True) for cells, kind in typed]
+            writer.write_batch(pa.record_batch(arrays, schema=schema))
+            yield buffer.getvalue()
+            # The writer counts its own position, so what has been sent can go.
+            buffer.seek(0)
+            buffer.truncate()
+    yield buffer.getvalue()
 
 
 def xlsx_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
+    """A workbook is a zip that XlsxWriter can only finish on disk, so it is sent once it is whole."""
     import xlsxwriter
 
     with tempfile.TemporaryDirectory(dir=settings.HOME) as folder, tempfile.TemporaryFile(dir=folder) as file:
@@ -111,18 +104,13 @@ def xlsx_chunks(columns: Columns, rows: Rows) -> Iterator[bytes]:
                         f"Row {number + 1:,} does not fit a sheet, which holds 1,048,576 rows and 32,767 "
                         "characters a cell. Choose CSV, JSONL or Parquet."
                     )
-        yield from read_back(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def write_text(sheet: Any, row: int, column: int, text: str, style: None = None) -> int:
     """Left to itself, XlsxWriter would make formulas and links of some text."""
     return int(sheet.write_string(row, column, text)) if text else 0
-
-
-def read_back(file: Any) -> Iterator[bytes]:
-    file.seek(0)
-    while chunk := file.read(1 << 20):
-        yield chunk
 
 
 def format_of(filename: str) -> str:

@@ -24,8 +24,8 @@ TEXTS = [
 ROWS = [[text, -1.5] for text in TEXTS]
 
 
-def content(filename, columns=("=text", "number"), rows=ROWS):
-    return b"".join(download(filename, columns, rows).streaming_content)
+def content(filename, rows=ROWS):
+    return b"".join(download(filename, {"=text": str, "number": float}, rows).streaming_content)
 
 
 def test_no_csv_cell_starts_a_formula():
@@ -47,10 +47,16 @@ def test_jsonl_and_parquet_are_exact():
     assert pd.read_parquet(io.BytesIO(content("t.parquet"))).to_numpy().tolist() == ROWS
 
 
-@pytest.mark.parametrize("filename", ["t.csv", "t.jsonl"])
+@pytest.mark.parametrize("rows", [ROWS, []])
+def test_parquet_sent_in_parts_is_one_file(monkeypatch, rows):
+    monkeypatch.setattr("routing.files.writing.ROWS_PER_CHUNK", 2)
+    assert pd.read_parquet(io.BytesIO(content("t.parquet", rows))).to_numpy().tolist() == rows
+
+
+@pytest.mark.parametrize("filename", ["t.csv", "t.jsonl", "t.parquet"])
 def test_a_download_starts_before_its_rows_end(filename):
     rows = iter([["x"]] * 50_000)
-    chunks = iter(download(filename, ["text"], rows).streaming_content)
+    chunks = iter(download(filename, {"text": str}, rows).streaming_content)
     assert b"x" in next(chunks) + next(chunks)
     assert len(list(rows)) >= 40_000
 
