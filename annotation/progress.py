@@ -12,11 +12,15 @@ from annotation.studies import working_members
 from routing.models import Handling
 
 REASONS = {
-    "handled": "because of what annotators have seen as moderators",
+    "handled": "because of what annotators have seen as moderators, as gold or as examples",
     "tie": "to break a tie between two labels",
     "passed": "to replace a “Can't judge”",
     "few": "because too few annotators are working (withdrawn, not qualified or without access)",
 }
+WAY_OUT = (
+    "Add an annotator, or close the study once the rest is labelled. "
+    "Those items then count with the labels that they have, and you can adjudicate any without a majority."
+)
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,9 @@ def shortages(study: Study, results: list[Outcome]) -> list[Shortage]:
     keys = study.units.filter(wanted__gt=0).values("key")
     answered, handled = defaultdict(set), defaultdict(set)
     tasks = Task.objects.filter(member__study=study, expires_at=None, key__in=keys)
-    for key, user in tasks.values_list("key", "member__user"):
-        answered[key].add(user)
+    for key, user, gold in tasks.values_list("key", "member__user", "gold"):
+        # A later wave can draw an item that they have answered as gold.
+        (handled if gold else answered)[key].add(user)
     for key, user in Handling.objects.filter(user__in=working, key__in=keys).values_list("key", "user"):
         handled[key].add(user)
     found = []
@@ -110,10 +115,11 @@ def obstacles(study: Study, results: list[Outcome]) -> list[str]:
     if not study.members.filter(imported=False).exists():
         return ["The study has no annotators of its own. Add some, or import labels made elsewhere."]
     counts = Counter(shortage.reason for shortage in shortages(study, results))
-    return [
+    found = [
         f"{count:,} {'item needs' if count == 1 else 'items need'} another annotator {REASONS[reason]}."
         for reason, count in counts.most_common()
     ]
+    return [*found, WAY_OUT] if found else []
 
 
 def progress_of(study: Study, viewer: User | None) -> StudyProgress:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.errors import Conflict, Problem
 from accounts.models import Role
 from accounts.names import find_named
-from annotation.models import Member, Stratum, Study, Unit, Withheld
+from annotation.models import Gold, Member, Ruling, Stratum, Study, Unit, Withheld
 from routing.bulk import insert_rows
 from routing.models import Handling
 
@@ -84,7 +84,11 @@ def check_enough_annotators(study: Study, units: QuerySet[Unit]) -> None:
     )
     if len(users) < needed:
         raise Problem(f"{need}, but the study has {len(users)}. Add annotators or ask for fewer raters.")
-    handled = Handling.objects.filter(user__in=users, key__in=units.values("key"))
+    # An item that was used to teach them must not block a draw: no new seed avoids it in a small stratum.
+    # It stays in the sample for an adjudicator, and the study's obstacles mention it.
+    examples = Ruling.objects.filter(guidelines__isnull=False).values("unit__key")
+    taught = Q(key__in=Gold.objects.values("key")) | Q(key__in=examples)
+    handled = Handling.objects.filter(~taught, user__in=users, key__in=units.values("key"))
     pairs = list(handled.values_list("key", "user__username"))
     short = {key for key, count in Counter(key for key, _ in pairs).items() if len(users) - count < needed}
     if short:

@@ -35,8 +35,8 @@ def status(name: str) -> None:
         f"{progress.finished:,} of {progress.items:,} items finished, "
         f"{progress.resolved:,} resolved, {progress.unresolved:,} unresolved."
     )
-    for obstacle in progress.obstacles:
-        click.echo(f"It cannot be completed: {obstacle}")
+    if progress.obstacles:
+        click.echo("\n  ".join(["It cannot be completed as it stands.", *progress.obstacles]))
     click.echo("annotator\tstatus\tlabels\tgold\tagrees\tpositive\tmedian time")
     for each in annotator_quality(found, None):
         rates = (each.gold_accuracy, each.agreement_with_others, each.positive_rate)

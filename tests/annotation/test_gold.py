@@ -1,13 +1,17 @@
 import pytest
 
 from accounts.errors import Conflict, Problem
+from annotation.adjudication import queue_for
 from annotation.blindness import withheld_keys
+from annotation.closing import close_study
 from annotation.gold import add_gold, retire_gold
 from annotation.members import admit, withdraw
 from annotation.models import Kind
+from annotation.progress import progress_of
 from annotation.quality import annotator_quality
 from annotation.resolution import independent_tasks
 from annotation.serving import claim
+from annotation.studies import add_units
 from tests.annotation.helpers import annotators, answer_next, label_by_script, small_run, study_of
 from tests.helpers import api_of, browser_of, make_user
 
@@ -99,3 +103,16 @@ def test_a_lead_manages_gold_in_the_api_and_the_browser():
     browser.post("/studies/audit/settings/", {"lease_seconds": 60, "gold_every": 4, "pass_percent": 50})
     settings = api.patch(f"/api/v1/studies/{study.name}/", {"pass_percent": 70}).json()["settings"]
     assert settings == {"lease_seconds": 60, "gold_every": 4, "pass_percent": 70}
+
+
+@pytest.mark.parametrize("qualification", [False, True])
+def test_a_gold_item_that_a_later_wave_draws_stays_in_the_sample_for_an_adjudicator(qualification):
+    run, [person] = small_run(), annotators(1)
+    study = study_of(run, [person], positions=[0, 1], raters=1, gold_every=2)
+    add_gold(study, run.items.get(position=2), YES, explanation="Why.", qualification=qualification, by=None)
+    assert all(answer_next(study, person, True) for _ in range(3))
+    add_units(study, [(2, study.strata.get())], wave=2)
+    assert answer_next(study, person, True) is None
+    assert "as gold" in progress_of(study, None).obstacles[0]
+    close_study(study, by=None)
+    assert [(state, each.position) for state, each in queue_for(study, None)] == [("unresolved", 2)]

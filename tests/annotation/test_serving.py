@@ -204,8 +204,11 @@ def test_a_study_that_cannot_be_completed_says_why():
     assert drain(study, first) == ["comment 0", "comment 1", "comment 2"]
     for entry in (True, None, False, False):
         answer_next(study, second, entry)
-    assert sorted(obstacles(study)) == [
-        "1 item needs another annotator because of what annotators have seen as moderators.",
+    *reasons, way_out = obstacles(study)
+    assert way_out.startswith("Add an annotator, or close")
+    assert sorted(reasons) == [
+        "1 item needs another annotator because of what annotators have seen as moderators, as gold or as "
+        "examples.",
         "1 item needs another annotator to break a tie between two labels.",
         "1 item needs another annotator to replace a “Can't judge”.",
     ]
@@ -229,6 +232,19 @@ def test_closing_keeps_items_that_nobody_could_finish_and_drops_those_not_reache
         (True, 1),
         (False, -1),
     ]
+
+
+def test_with_no_spare_annotator_an_abstention_leaves_the_item_to_the_other_two():
+    people = annotators(3)
+    study = study_of(small_run(2), people)
+    for person, entries in zip(people, [(None, None), (True, True), (True, False)], strict=True):
+        for entry in entries:
+            answer_next(study, person, entry)
+    assert "2 items need another annotator to replace" in obstacles(study)[0]
+    before = [(each.complete, each.verdict()) for each in outcomes(study)]
+    close_study(study, by=None)
+    assert [(each.complete, each.verdict()) for each in outcomes(study)] == before == [(True, 1), (True, -1)]
+    assert study.unfinished == 0
 
 
 def test_an_erased_item_is_not_served_and_notes_about_it_go():
