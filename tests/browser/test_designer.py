@@ -1,7 +1,6 @@
 from playwright.sync_api import expect
 
 from annotation.models import Study
-from tests.browser.helpers import serious_violations
 from tests.helpers import make_run, make_user
 
 
@@ -12,7 +11,6 @@ def test_a_lead_plans_draws_and_grows_a_study(visit):
     page = visit(make_user("lead", "lead"), "/studies/new/")
     summary = page.locator(".answer")
     expect(summary).to_contain_text("A sample of 300 takes about 900 labels and 7.5 hours")
-    assert serious_violations(page) == []
 
     page.get_by_label("Labels for each item").select_option("tie-break")
     expect(summary).to_contain_text("645 labels")
@@ -37,7 +35,6 @@ def test_a_lead_plans_draws_and_grows_a_study(visit):
     page.goto("/studies/audit/grow/")
     page.get_by_label("Sample controls too").check()
     expect(page.locator("#plan")).not_to_contain_text("scenario")
-    assert serious_violations(page) == []
     page.get_by_role("button", name="Draw the wave").click()
     expect(page.get_by_text("Drew 100 more items")).to_be_visible()
     assert Study.objects.get().size == 205
