@@ -118,9 +118,7 @@ def plan_wave(study: Study, design: Design) -> Plan:
             if cells[0]
         ],
         figures=figures,
-        notes=plan_notes(
-            design.margin, goal, figures, missed=(sizes == 0) & (population > 0), assumed=assumed
-        ),
+        notes=plan_notes(planner, sizes, assumed, figures, design.margin),
     )
 
 

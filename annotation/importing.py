@@ -8,6 +8,7 @@ from django.contrib.auth.hashers import make_password
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Count
+from django.template.defaultfilters import pluralize
 
 from accounts import audit
 from accounts.errors import Problem
@@ -39,6 +40,7 @@ class LabelImport:
 
     def lines(self, study: Study) -> list[str]:
         unanswered = ", ".join(self.unanswered_questions)
+        lone = " A single label leaves an item unresolved." * (study.raters > 1)
         optional = {
             f"{self.extended:,} stored labels gained answers to more questions.": self.extended,
             f"{self.unchanged:,} were already stored.": self.unchanged,
@@ -47,11 +49,14 @@ class LabelImport:
             f"{self.items_with_extra_labels:,} items have more than the {study.raters} labels that the study "
             "asks for. All of them count.": self.items_with_extra_labels,
             f"{self.items_short_of_labels:,} items still want labels. When the study closes, those with an "
-            "imported label count with what they have.": self.items_short_of_labels,
+            f"imported label count with what they have.{lone}": self.items_short_of_labels,
             f"The file does not answer {unanswered}. For these labels, “any” covers only the questions "
             "that they answer.": unanswered,
         }
-        first = f"Imported {self.added:,} labels from {self.annotators:,} annotators into {study.name}."
+        first = (
+            f"Imported {self.added:,} label{pluralize(self.added)} from "
+            f"{self.annotators:,} annotator{pluralize(self.annotators)} into {study.name}."
+        )
         return [first, *(line for line, applies in optional.items() if applies)]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.text import capfirst
 
-from estimators.allocation import GOAL_FIGURES, Goal, Planner, margin_of
+from estimators.allocation import FLAGGED, GOAL_FIGURES, Goal, Planner, margin_of
 from estimators.confusion import Mask
 from estimators.strata import Counts
 
@@ -95,18 +95,20 @@ def planned_figures(planner: Planner, sizes: Counts, assumed: Mask) -> list[Plan
 
 
 def plan_notes(
-    margin: float | None, goal: Goal, figures: list[PlannedFigure], *, missed: Mask, assumed: Mask
+    planner: Planner, sizes: Counts, assumed: Mask, figures: list[PlannedFigure], margin: float | None
 ) -> list[str]:
     notes = []
+    if not planner.population[FLAGGED].any():
+        notes.append("No item is in this target, so the study can only show what the model misses.")
     if assumed.any():
         notes.append(
             "Some strata are left out, so every figure will be a scenario (“if all other reference labels "
             "are right”) and will pass no gate."
         )
-    if (missed & ~assumed).any():
+    if ((sizes == 0) & (planner.population > 0) & ~assumed).any():
         notes.append("Some strata give no item, so the figures that depend on them will be missing.")
     if margin is not None:
-        margins = [each.margin for each in figures if each.name in GOAL_FIGURES[goal]]
+        margins = [each.margin for each in figures if each.name in GOAL_FIGURES[planner.goal]]
         if not margins or any(each is None or each > margin for each in margins):
             notes.append("No sample of these strata meets the target margin.")
     return notes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.http import HttpResponseBase
 
-from accounts.errors import NotFound
+from accounts.errors import NotFound, Problem
 from annotation.questions import questions_on
 from annotation.resolution import Outcome
 from metrics_api.presenting.downloads import attachment
@@ -134,8 +134,11 @@ FILE_NAMES = [
 def write_export(labels: StudyLabels, kind: str, path: Path) -> None:
     if kind in TABLES:
         write_table(path, *TABLES[kind](labels), reversible=True)
-    else:
-        path.write_text(DOCUMENTS[kind][1](labels), "utf-8")
+        return
+    suffix, content = DOCUMENTS[kind]
+    if path.suffix.lower() != f".{suffix}":
+        raise Problem(f"{path.name!r} must end in .{suffix}.")
+    path.write_text(content(labels), "utf-8")
 
 
 def download_export(labels: StudyLabels, file: str) -> HttpResponseBase:

@@ -63,21 +63,17 @@ class Findings(Reply):
 
     def answer(self) -> str:
         errors, before, after = self.label_errors["all"], self.reference.precision, self.corrected.precision
-        clauses = []
+        opening = f"Over the {self.flagged:,} flagged items,"
         if errors.share.value is not None:
-            clauses.append(
+            opening = (
                 f"Of {errors.false_positives:,} false positive{'s' * (errors.false_positives != 1)}, "
-                f"about {percent_estimate(errors.share, 0)} are label errors; precision"
+                f"about {percent_estimate(errors.share, 0)} are label errors;"
             )
-        else:
-            clauses.append(f"Over the {self.flagged:,} flagged items, precision")
         if after.value is None:
-            clauses.append(f"is not known yet. {after.reason}")
-        elif before.value is None:
-            clauses.append(f"is {estimate(after)}.")
-        else:
-            clauses.append(f"moves from {decimal(before.value)} to {estimate(after)}.")
-        return " ".join(clauses)
+            return f"{opening} precision is unknown. {after.reason}"
+        if before.value is None:
+            return f"{opening} precision is {estimate(after)}."
+        return f"{opening} precision moves from {decimal(before.value)} to {estimate(after)}."
 
     def rate_parts(self) -> Iterator[Part]:
         title = "Rates before and after relabelling"

@@ -85,6 +85,12 @@ def test_strata_follow_the_target(run, target, populations):
     assert [each.population for each in plan_wave(draft_study(run, **target), Design()).strata] == populations
 
 
+def test_a_plan_says_when_its_target_is_empty(run):
+    assert plan_wave(draft_study(run), Design()).notes == []
+    [note] = plan_wave(draft_study(run, label="toxic", threshold=1), Design()).notes
+    assert "No item is in this target" in note
+
+
 def test_fixed_sizes_leave_the_rest_to_the_others(run):
     plan = plan_wave(draft_study(run), Design(size=100, sizes={"true_positive": 5, "true_negative": 0}))
     assert (sizes(plan)[2], sizes(plan)[4], plan.size, plan.scenario) == (5, 0, 100, True)

@@ -3,6 +3,9 @@ import json
 import pandas as pd
 import pytest
 
+from annotation.guideline_files import Draft
+from annotation.guidelines import save_guideline
+from annotation.models import Study, Task
 from tests.helpers import api_of, make_user
 from tests.metrics_api.reading import labelled_study, mixed_run, simulated_verdict, table_of
 
@@ -45,6 +48,13 @@ def test_the_labels_give_the_studys_agreement(api, command, tmp_path):
     assert (block["labels"], block["alpha"]) == (wanted["labels"], pytest.approx(wanted["alpha"]))
 
 
+def test_labels_keep_their_guideline_version_after_an_edit(api):
+    used = Study.objects.get().guideline
+    save_guideline(used.name, Draft(markdown="New rules.", questions=list(used.questions)), by=None)
+    exported = table_of(api.get("/api/v1/studies/audit/export/labels.csv"))["guideline"]
+    assert set(exported) == {str(task.guideline) for task in Task.objects.all()} == {f"{used.name} v1"}
+
+
 def test_the_run_keeps_its_reference_labels_beside_corrected_ones(api):
     run = table_of(api.get("/api/v1/studies/audit/export/run.csv")).set_index("id")
     resolved = table_of(api.get("/api/v1/studies/audit/export/resolved.csv")).set_index("id")
@@ -67,5 +77,6 @@ def test_label_studio_tasks_are_blind(api, command, tmp_path):
 
 def test_an_unknown_format_is_refused_and_writes_nothing(api, command, tmp_path):
     assert command("study", "export", "audit", tmp_path / "labels.doc").exit_code == 2
-    assert not (tmp_path / "labels.doc").exists()
+    assert command("study", "export", "audit", tmp_path / "a.csv", "--what", "label-studio").exit_code == 2
+    assert not any(tmp_path.glob("*.*"))
     assert api.get("/api/v1/studies/audit/export/labels.doc").status_code == 404
