@@ -13,7 +13,7 @@ from accounts.preferences import preferences_of
 from accounts.rows import update_row
 from reviewqueue.access import is_withheld, lock_case, require_member
 from reviewqueue.models import VERDICTS, Action, Appeal, Bar, Case, Decision, Outcome, Queue, Stage
-from reviewqueue.outbox.events import Kind
+from reviewqueue.outbox.models import EventKind
 from reviewqueue.steps import add_step, put_in_force
 from routing.handling import record_handling
 
@@ -110,7 +110,9 @@ def rule_on_appeal(
         seconds=appeal.seconds_in_hand(timezone.now()),
     )
     close(appeal, outcome, ruling)
-    update_row(case, **put_in_force(case, ruling, Kind.APPEAL_DECIDED, appeal=appeal.pk, outcome=outcome))
+    update_row(
+        case, **put_in_force(case, ruling, EventKind.APPEAL_DECIDED, appeal=appeal.pk, outcome=outcome)
+    )
     return appeal
 
 
@@ -126,4 +128,4 @@ def correct(case: Case, correction: Decision) -> dict[str, Any]:
     if appeal is None:
         return put_in_force(case, correction)
     close(appeal, Outcome.OVERTURNED, correction)
-    return put_in_force(case, correction, Kind.APPEAL_DECIDED, appeal=appeal.pk, outcome=appeal.outcome)
+    return put_in_force(case, correction, EventKind.APPEAL_DECIDED, appeal=appeal.pk, outcome=appeal.outcome)

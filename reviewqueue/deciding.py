@@ -16,7 +16,7 @@ from reviewqueue.appeals import correct
 from reviewqueue.claiming import NOT_YOURS
 from reviewqueue.leases import RELEASED
 from reviewqueue.models import VERDICTS, Action, Bar, Case, Decision, Queue, Stage, State
-from reviewqueue.outbox.events import Kind
+from reviewqueue.outbox.models import EventKind
 from reviewqueue.picking import numbered
 from reviewqueue.ranking import priority_in
 from reviewqueue.steps import add_step, announce, put_in_force
@@ -80,7 +80,7 @@ def consequences(case: Case, step: Decision) -> dict[str, Any]:
         return {"queue": step.moved_to, "state": State.OPEN, "priority": priority_in(step.moved_to, case)}
     if step.action == Action.ESCALATE:
         if step.stage == Stage.FIRST:
-            announce(Kind.ESCALATED, case, decision=step.pk)
+            announce(EventKind.ESCALATED, case, decision=step.pk)
         return {"state": State.ESCALATED}
     if step.stage == Stage.SECOND:
         return {"state": State.DECIDED}

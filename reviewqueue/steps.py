@@ -9,7 +9,8 @@ from accounts.errors import Problem
 from accounts.models import User
 from accounts.rows import insert_row
 from reviewqueue.models import Action, Case, Decision, State
-from reviewqueue.outbox.events import Kind, emit
+from reviewqueue.outbox.events import emit
+from reviewqueue.outbox.models import EventKind
 from routing.models import stored_policy
 from routing.policy import Policy
 
@@ -52,11 +53,13 @@ def add_step(case: Case, by: User, action: str, labels: Sequence[str] = (), **fi
     return insert_row(step)
 
 
-def announce(kind: Kind, case: Case, **detail: Any) -> None:
+def announce(kind: EventKind, case: Case, **detail: Any) -> None:
     emit(kind, case=case.pk, item=case.item_id, queue=case.queue.name, **detail)
 
 
-def put_in_force(case: Case, decision: Decision, kind: Kind = Kind.DECIDED, **detail: Any) -> dict[str, Any]:
+def put_in_force(
+    case: Case, decision: Decision, kind: EventKind = EventKind.DECIDED, **detail: Any
+) -> dict[str, Any]:
     """Tell the platform, and return the fields to write to the case."""
     announce(
         kind,

@@ -10,7 +10,7 @@ from reviewqueue.access import is_withheld, lock_case, require_member
 from reviewqueue.deciding import latest_step
 from reviewqueue.leases import new_lease, release
 from reviewqueue.models import VERDICTS, Action, Appeal, Case, Decision, Queue, Stage, State
-from reviewqueue.outbox.events import Kind
+from reviewqueue.outbox.models import EventKind
 from reviewqueue.ranking import priority_in
 from reviewqueue.steps import add_step, announce, put_in_force
 
@@ -60,7 +60,7 @@ def undo(number: int, by: User, *, decision: int | None = None) -> Case:
     if step.action == Action.SKIP:
         case.bars.filter(user=by, skipped=True).delete()
     elif step.action in (*VERDICTS, Action.ESCALATE) and step.stage != Stage.SECOND:
-        announce(Kind.UNDONE, case, decision=undone.pk, replaces=step.pk)
+        announce(EventKind.UNDONE, case, decision=undone.pk, replaces=step.pk)
         if step.previous:
             fields |= put_in_force(case, step.previous)
         else:

@@ -5,9 +5,6 @@ from typing import Any
 from accounts.rows import insert_row
 from reviewqueue.outbox.models import Event, EventKind
 
-# Short for callers. The class has the longer name because names in the API schema must be unique.
-Kind = EventKind
-
 
 def emit(kind: EventKind, *, case: int, item: int, queue: str, **detail: Any) -> None:
     """Call it in the transaction that makes the change, after locking the case, to keep its events in order.

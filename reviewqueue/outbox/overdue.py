@@ -4,7 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from reviewqueue.models import Case, Queue
-from reviewqueue.outbox.events import Kind, emit
+from reviewqueue.outbox.events import emit
+from reviewqueue.outbox.models import EventKind
 
 CASES_PER_TRANSACTION = 200
 
@@ -28,5 +29,9 @@ def announce_overdue() -> None:
             Case.objects.filter(pk__in=[case for case, _, _ in cases]).update(overdue_announced=True)
             for case, item, arrived_at in cases:
                 emit(
-                    Kind.OVERDUE, case=case, item=item, queue=queue.name, waiting_since=arrived_at.isoformat()
+                    EventKind.OVERDUE,
+                    case=case,
+                    item=item,
+                    queue=queue.name,
+                    waiting_since=arrived_at.isoformat(),
                 )

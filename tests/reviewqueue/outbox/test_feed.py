@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from reviewqueue.models import Case
 from reviewqueue.outbox import positions
-from reviewqueue.outbox.events import Kind, emit
+from reviewqueue.outbox.events import emit
 from reviewqueue.outbox.feed import read_feed
-from reviewqueue.outbox.models import Event
+from reviewqueue.outbox.models import Event, EventKind
 from reviewqueue.outbox.overdue import announce_overdue
 from reviewqueue.undoing import undo
 from routing.erasing import erase_items
@@ -76,7 +76,7 @@ def test_an_event_is_one_insert_and_goes_with_its_transaction(queue, moderator, 
         transaction.set_rollback(True)
     assert not Event.objects.exists()
     with django_assert_num_queries(1):
-        emit(Kind.DECIDED, case=1, item=1, queue="main")
+        emit(EventKind.DECIDED, case=1, item=1, queue="main")
 
 
 def test_an_event_with_a_lower_key_that_appears_later_is_not_skipped(queue, moderator):
