@@ -1,13 +1,16 @@
 """Is the team right? What blind second reviews and appeals say of a queue's first decisions."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-from accounts.models import Role, User
+from accounts.models import AuditEntry, Role, User
 from estimators.agreement import agreement
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
+from estimators.weighting import weighted_proportion
 from reviewqueue.access import visible_cases
 from reviewqueue.models import VERDICTS, Action, Appeal, Case, Decision, Outcome, Queue, Stage
 
@@ -24,6 +27,7 @@ class Review:
     second: str | None
     second_labels: list[str]
     corrected: bool
+    share: float
 
     @property
     def disputed(self) -> bool:
@@ -46,6 +50,13 @@ class Accuracy:
     disputes: list[Review]
 
 
+def shares_of(queue: Queue) -> list[tuple[datetime, float]]:
+    """Each share that has drawn reviews, with the time at which it was set."""
+    entries = AuditEntry.objects.filter(action__in=["queue.created", "queue.changed"], subject=queue.name)
+    changes = entries.order_by("at").values_list("at", "detail")
+    return [(at, share) for at, detail in changes if (share := detail.get("second_review_share"))]
+
+
 def reviews_of(queue: Queue) -> list[Review]:
     """The latest first. A first decision that was undone has no review."""
     seconds = Decision.objects.filter(stage=Stage.SECOND, case__review_of__queue=queue).order_by("pk")
@@ -57,20 +68,22 @@ def reviews_of(queue: Queue) -> list[Review]:
         if action in VERDICTS and step not in undone
     }
     firsts = Case.objects.filter(review_of__queue=queue).order_by("-review_of")
-    rows = firsts.values_list(
-        "pk", "review_of", "review_of__by__username", "review_of__action", "review_of__labels", "decision"
-    )
-    reviews = []
-    for case, first, moderator, action, labels, standing in rows:
+    of_first = (f"review_of__{name}" for name in ("at", "by__username", "action", "labels"))
+    rows = firsts.values_list("pk", "decision", "review_of", *of_first)
+    shares, reviews = shares_of(queue), []
+    for case, standing, first, at, moderator, action, labels in rows:
         second, second_labels = given.get(first, (None, []))
-        reviews.append(Review(case, moderator, action, labels, second, second_labels, standing != first))
+        changes = bisect_right(shares, at, key=lambda change: change[0])
+        share = shares[changes - 1][1] if changes else 1
+        reviews.append(
+            Review(case, moderator, action, labels, second, second_labels, standing != first, share)
+        )
     return reviews
 
 
 def overturn_rate(reviews: Sequence[Review], *, agreeing: bool = False) -> Estimate:
-    done = [review for review in reviews if review.second]
-    hits = sum(review.disputed != agreeing for review in done)
-    return proportion(hits, len(done), unknown=len(reviews) - len(done), if_empty=NO_REVIEW)
+    outcomes = [review.disputed != agreeing if review.second else None for review in reviews]
+    return weighted_proportion(outcomes, [review.share for review in reviews], if_empty=NO_REVIEW)
 
 
 def alpha_of(done: Sequence[Review]) -> Estimate:
@@ -103,9 +116,9 @@ def accuracy_of(queue: Queue, viewer: User | None) -> Accuracy:
         drawn=len(reviews),
         agreement=overturn_rate(reviews, agreeing=True),
         alpha=alpha_of([review for review in reviews if review.second]),
-        label_agreement=proportion(
-            sum(review.first_labels == review.second_labels for review in both_removed),
-            len(both_removed),
+        label_agreement=weighted_proportion(
+            [review.first_labels == review.second_labels for review in both_removed],
+            [review.share for review in both_removed],
             if_empty="No case has been removed by both people yet.",
         ),
         overturned=overturn_rate(reviews),

@@ -85,7 +85,7 @@ def renew_appeal(number: int, user: User) -> None:
 
 @transaction.atomic
 def rule_on_appeal(
-    number: int, by: User, outcome: str, *, labels: Sequence[str] = (), note: str = ""
+    number: int, by: User, outcome: str, *, labels: Sequence[str] = (), note: str = "", guideline: str = ""
 ) -> Appeal:
     """Uphold or overturn the appealed decision. `labels` are for a keep that becomes a removal."""
     case = lock_case(find_appeal(number, by).case_id, by)
@@ -107,6 +107,7 @@ def rule_on_appeal(
         stage=Stage.APPEAL,
         previous=appeal.against,
         note=note,
+        guideline=guideline,
         seconds=appeal.seconds_in_hand(timezone.now()),
     )
     close(appeal, outcome, ruling)

@@ -8,11 +8,8 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import Truncator
 
-from accounts.errors import Problem
 from accounts.models import User
 from accounts.preferences import Preferences
-from annotation.guidelines import guideline_for
-from annotation.models import Guideline
 from reviewqueue.history import earlier_decisions
 from reviewqueue.models import Case, Decision
 from reviewqueue.ranking import LIKELY
@@ -103,11 +100,3 @@ def card_of(case: Case, viewer: User, preferences: Preferences) -> Card:
         source_link(case.item.url),
         earlier_decisions(case, viewer),
     )
-
-
-def guideline_of(case: Case) -> Guideline:
-    try:
-        return guideline_for(case.item.run, case.queue.guideline)
-    except Problem:
-        # A case that was moved here may be judged by labels that the queue's guideline does not cover.
-        return guideline_for(case.item.run)

@@ -11,7 +11,6 @@ from reviewqueue.enqueuing import CASES_PER_WRITE, let_others_write, queue_for, 
 from reviewqueue.models import Action, Case, Decision, Queue, State
 from reviewqueue.ranking import SCORED_ORDERS
 from routing.models import Run
-from routing.policy import ALLOW
 
 
 def priority_under(queue: Queue) -> Any:
@@ -46,8 +45,3 @@ def redistribute(run: Run) -> None:
             arrivals[queue].append(number)
     for queue, numbers in arrivals.items():
         place(numbers, movable, queue)
-
-
-def left_out(run: Run) -> int:
-    """Flagged items that none of the run's queues takes."""
-    return run.items.exclude(tier=ALLOW).filter(case=None).count()

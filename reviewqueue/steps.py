@@ -3,27 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import connection
-
 from accounts.errors import Problem
 from accounts.models import User
 from accounts.rows import insert_row
-from reviewqueue.models import Action, Case, Decision, State
+from reviewqueue.models import VERDICTS, Action, Case, Decision, State
 from reviewqueue.outbox.events import emit
 from reviewqueue.outbox.models import EventKind
-from routing.models import stored_policy
+from reviewqueue.rulebook import rules_of
 from routing.policy import Policy
 
 MAX_NOTE = 2_000
-
-
-def policy_of(case: Case) -> Policy:
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT policy_toml FROM routing_run r JOIN routing_item i ON i.run_id = r.id WHERE i.id = %s",
-            [case.item_id],
-        )
-        return stored_policy(cursor.fetchone()[0])
 
 
 def checked_labels(policy: Policy, action: str, labels: Sequence[str]) -> list[str]:
@@ -35,9 +24,12 @@ def checked_labels(policy: Policy, action: str, labels: Sequence[str]) -> list[s
 
 
 def add_step(case: Case, by: User, action: str, labels: Sequence[str] = (), **fields: Any) -> Decision:
-    if labels or action == Action.REMOVE:
-        policy = policy_of(case)
+    """A keep or a removal records the guideline that was on the screen, or else the one in force."""
+    if labels or action in VERDICTS:
+        policy, guideline = rules_of(case)
         labels = checked_labels(policy, action, labels)
+        fields["guideline"] = fields.get("guideline") or str(guideline)
+    if action == Action.REMOVE:
         # A removal without labels broke some rule, so it weighs as much as the lightest.
         harm = max((policy.labels[label].weight for label in labels), default=min(policy.weights))
         fields |= {"harm": harm, "high_risk": harm >= policy.high_risk_weight}

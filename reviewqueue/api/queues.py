@@ -14,6 +14,7 @@ from estimators.estimate import Estimate
 from reviewqueue import queues
 from reviewqueue.access import find_queue, queues_of, require_member
 from reviewqueue.accuracy import Review, accuracy_of
+from reviewqueue.cautions import cautions_for
 from reviewqueue.models import Queue
 from reviewqueue.tallies import tally_of
 from routing.policy import MAX_LABELS
@@ -23,7 +24,7 @@ MAX_MEMBERS = 10_000
 
 class QueueTally(Reply):
     name: str
-    open: int = Field(description="Waiting for a moderator, second reviews included.")
+    open: int = Field(description="Waiting for a moderator, with any second reviews that you may give.")
     claimed: int
     decided: int
     escalated: int
@@ -31,7 +32,7 @@ class QueueTally(Reply):
     oldest_wait_seconds: float | None
     overdue: bool = Field(description="The oldest case has waited longer than the target.")
     appeals: int
-    second_reviews: int | None = Field(description="Of the open and claimed. Null for those who give them.")
+    second_reviews: int | None = Field(description="Of the decided. Null for those who give them.")
 
 
 class QueueList(Reply):
@@ -50,6 +51,7 @@ class QueueSettings(Reply):
     max_wait_minutes: int | None
     second_review_share: float
     guideline: str
+    warnings: list[str] = Field(description="Flagged items that no queue takes, or a want of reviewers.")
 
 
 class QueueAccuracy(Reply):
@@ -89,7 +91,8 @@ def tally_reply(queue: Queue, viewer: User) -> QueueTally:
 
 
 def settings_reply(queue: Queue, status: int = 200) -> Response:
-    return respond(QueueSettings(name=queue.name, **queues.settings_of(queue)), status)
+    settings = QueueSettings(name=queue.name, warnings=cautions_for(queue), **queues.settings_of(queue))
+    return respond(settings, status)
 
 
 class Queues(Endpoint):

@@ -12,8 +12,8 @@ from estimators.estimate import Estimate
 from reviewqueue import queues
 from reviewqueue.access import find_queue
 from reviewqueue.accuracy import accuracy_of
+from reviewqueue.cautions import cautions_for
 from reviewqueue.models import Queue
-from reviewqueue.placing import left_out
 from reviewqueue.tallies import tally_of
 from routing.priority import ORDERS
 
@@ -53,9 +53,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def describe(found: Queue) -> None:
     for name, value in (queues.settings_of(found) | vars(tally_of(found, None))).items():
         click.echo(f"{name}\t{json.dumps(value, ensure_ascii=False)}")
-    for feed in found.feeds.select_related("run"):
-        if count := left_out(feed.run):
-            click.echo(f"No queue takes {count:,} of the flagged items of {feed.run.name}.", err=True)
+    for caution in cautions_for(found):
+        click.echo(caution, err=True)
 
 
 @click.group()

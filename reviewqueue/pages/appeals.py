@@ -21,6 +21,7 @@ class RulingForm(forms.Form):
     appeal = forms.IntegerField(min_value=1)
     outcome = forms.ChoiceField(choices=Outcome.choices)
     note = forms.CharField(max_length=MAX_NOTE, required=False)
+    guideline = forms.CharField(max_length=100, required=False)
 
 
 @page(*STAFF, methods=FORM)
@@ -35,7 +36,7 @@ def hearing(request: Request, queue: str) -> HttpResponse:
         labels = request.POST.getlist("labels")
         try:
             context["ruled"] = appeals.rule_on_appeal(
-                given["appeal"], request.user, given["outcome"], labels=labels, note=given["note"]
+                given.pop("appeal"), request.user, labels=labels, **given
             )
         except Conflict as conflict:
             context["refused"] = conflict

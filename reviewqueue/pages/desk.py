@@ -13,10 +13,11 @@ from accounts.models import Role
 from accounts.preferences import preferences_of
 from reviewqueue import claiming
 from reviewqueue.access import STAFF, find_queue, require_member
-from reviewqueue.cards import card_of, guideline_of
+from reviewqueue.cards import card_of
 from reviewqueue.deciding import Answer, decide
 from reviewqueue.history import handover
 from reviewqueue.models import Action, Case, Queue, State
+from reviewqueue.rulebook import rules_of
 from reviewqueue.steps import MAX_NOTE
 from reviewqueue.tallies import depth_of
 from reviewqueue.undoing import last_undoable, undo
@@ -51,14 +52,15 @@ def take_step(request: Request) -> None:
 
 
 def card_context(request: Request, case: Case | None) -> dict[str, Any]:
-    """The guideline is sent only when the card before came from another run."""
+    """The guideline's text is sent only when the screen shows another, or an older version."""
     if case is None:
         return {}
-    context: dict[str, Any] = {"card": card_of(case, request.user, preferences_of(request.user))}
-    if request.POST.get("run") == str(case.item.run_id):
-        return context | {"guideline_name": request.POST.get("guideline", "")}
-    guideline = guideline_of(case)
-    return context | {"guideline": guideline, "guideline_name": str(guideline)}
+    _, guideline = rules_of(case)
+    return {
+        "card": card_of(case, request.user, preferences_of(request.user)),
+        "guideline": guideline,
+        "guideline_is_new": request.POST.get("guideline") != str(guideline),
+    }
 
 
 def serve(request: Request, queue: Queue, state: State) -> HttpResponse:
@@ -80,7 +82,10 @@ def serve(request: Request, queue: Queue, state: State) -> HttpResponse:
     if case:
         context |= {"other_queues": Queue.objects.exclude(pk=queue.pk), "notes": handover(case, request.user)}
     else:
-        context |= {"depth": depth_of(queue), "skipped": claiming.skipped_by(request.user, queue).count()}
+        context |= {
+            "depth": depth_of(queue, request.user),
+            "skipped": claiming.skipped_by(request.user, queue).count(),
+        }
     return render(request, "reviewqueue/case_card.html", context)
 
 
@@ -97,7 +102,7 @@ def escalations(request: Request, queue: str) -> HttpResponse:
 @page(*STAFF)
 def progress(request: Request, queue: str) -> HttpResponse:
     require_member(found := find_queue(queue), request.user)
-    return render(request, "reviewqueue/progress.html", {"depth": depth_of(found)})
+    return render(request, "reviewqueue/progress.html", {"depth": depth_of(found, request.user)})
 
 
 @page(*STAFF, methods=POST)

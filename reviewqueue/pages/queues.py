@@ -11,15 +11,15 @@ from django.urls import path
 
 from accounts.access import FORM, POST, READERS, Request, page
 from accounts.forms import problems_on
-from accounts.models import Role, User
+from accounts.models import Role
 from accounts.people import with_role
 from annotation.guidelines import latest_versions
 from reviewqueue import queues
-from reviewqueue.access import STAFF, find_queue, queues_of, reviews_blind
+from reviewqueue.access import STAFF, find_queue, queues_of
 from reviewqueue.accuracy import accuracy_of
+from reviewqueue.cautions import cautions_for, want_of_reviewers
 from reviewqueue.models import Queue
 from reviewqueue.models.queue import MINUTES_A_YEAR
-from reviewqueue.placing import left_out
 from reviewqueue.tallies import tally_of
 from routing.models import Run
 
@@ -94,12 +94,6 @@ class QueueForm(forms.Form):
         return given
 
 
-def warn_of_gaps(request: Request, queue: Queue) -> None:
-    for feed in queue.feeds.select_related("run"):
-        if count := left_out(feed.run):
-            messages.warning(request, f"No queue takes {count:,} of the flagged items of {feed.run.name}.")
-
-
 @page(*STAFF)
 def every_queue(request: Request) -> HttpResponse:
     context = {
@@ -128,7 +122,8 @@ def edit(request: Request, queue: str | None = None) -> HttpResponse:
             else:
                 found = queues.create_queue(given.pop("name"), given, by=request.user)
             messages.success(request, f"Saved {found.name}.")
-            warn_of_gaps(request, found)
+            for caution in cautions_for(found):
+                messages.warning(request, caution)
             return redirect("queues")
     context = {"queue": found, "form": form, "lead": True, "empty": found.pk and not found.cases.exists()}
     return render(request, "reviewqueue/queue_settings.html", context)
@@ -143,14 +138,11 @@ def delete(request: Request, queue: str) -> HttpResponse:
 @page(*READERS)
 def accuracy(request: Request, queue: str) -> HttpResponse:
     found = find_queue(queue)
-    workers = User.objects.all() if found.open_to_all else found.members.all()
     context = {
         "queue": found,
         "accuracy": accuracy_of(found, request.user),
         "lead": request.user.has_role(Role.LEAD),
-        "reviewers": sum(
-            reviews_blind(user) and user.has_role(Role.MODERATOR) for user in workers.filter(is_active=True)
-        ),
+        "caution": want_of_reviewers(found),
     }
     return render(request, "reviewqueue/accuracy.html", context)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from reviewqueue.models import Case
 from tests.annotation.helpers import study_of
 from tests.helpers import api_of, browser_of, make_user
-from tests.reviewqueue.helpers import claimed, moderators, queue_of, run_of, scored, send
+from tests.reviewqueue.helpers import claimed, decide_next, moderators, queue_of, run_of, scored, send
 
 pytestmark = pytest.mark.django_db
 
@@ -24,8 +24,11 @@ def queries_of(request):
 
 
 def test_query_counts():
-    queue_of(run_of(scored("a", toxic=0.9)))
-    [api], case = moderators(1), {"case": Case.objects.get().pk}
+    queue = queue_of(run_of(*(scored(text, toxic=0.9) for text in "abc")))
+    for number in range(2):
+        # The first decision stores the built-in guideline, and the second finds it.
+        decide_next(queue, make_user(f"earlier-{number}", "moderator"))
+    [api], case = moderators(1), {"case": Case.objects.get(decision=None).pk}
     assert len(queries_of(lambda: claimed(api))) == 7
     assert len(queries_of(lambda: send(api, case, "decision", action="remove", labels=["toxic"]))) == 6
 

@@ -111,7 +111,46 @@ def test_the_counts_do_not_give_a_review_away(first):
     counts = moderators(1)[0].get("/api/v1/queues/main/").data
     assert (counts["open"], counts["high_priority"], counts["second_reviews"]) == (2, 1, None)
     counts = api_of(make_user("lead", "lead")).get("/api/v1/queues/main/").data
-    assert (counts["open"], counts["high_priority"], counts["second_reviews"]) == (2, 0, 1)
+    assert (counts["open"], counts["high_priority"], counts["second_reviews"]) == (1, 0, 1)
+    counts = api_of(first).get("/api/v1/queues/main/").data
+    assert (counts["open"], counts["high_priority"], counts["decided"]) == (1, 0, 1)
+
+
+def test_with_nobody_to_give_them_the_lead_is_told_and_reviews_are_no_backlog(queue, command):
+    lead = make_user("lead", "lead", "moderator")
+    api = api_of(lead)
+    [warning] = api.patch("/api/v1/queues/main/settings/", {"second_review_share": 1}).data["warnings"]
+    assert warning.startswith("Nobody can give second reviews in main.")
+    assert warning in command("queue", "set", "main", "--second-review", "1").stderr
+    assert len(drain(api)) == 2
+    counts = api.get("/api/v1/queues/main/").data
+    assert (counts["open"], counts["decided"], counts["oldest_wait_seconds"]) == (0, 2, None)
+    assert "This queue is clear" in browser_of(lead).post("/queues/main/work/").text
+    make_user("moderator-1", "moderator")
+    assert "Only moderator-1 can give" in browser_of(lead).get("/queues/main/accuracy/").text
+    make_user("moderator-2", "moderator")
+    assert api.get("/api/v1/queues/main/settings/").data["warnings"] == []
+
+
+def test_a_review_drawn_at_a_lower_share_stands_for_more_decisions(monkeypatch):
+    monkeypatch.setattr("reviewqueue.deciding.is_drawn", lambda case: True)
+    queue = queue_of(make_run("run", [(f"text {row}", 0.9) for row in range(5)]))
+    decider, lead = make_user("decider", "moderator"), api_of(make_user("lead", "lead"))
+    for share, actions in [(0.1, ["remove"]), (0.5, ["keep"] * 4)]:
+        lead.patch("/api/v1/queues/main/settings/", {"second_review_share": share})
+        for action in actions:
+            decide_next(queue, decider, action)
+    reviewer = make_user("reviewer", "moderator")
+    for _ in range(4):
+        decide_next(queue, reviewer)
+    rate = lead.get("/api/v1/queues/main/accuracy/").data["overturned"]
+    assert (rate["k"], rate["n"], rate["unknown"]) == (1, 4, 1)
+    assert (rate["value"], rate["bound_low"], rate["bound_high"]) == pytest.approx(
+        (10 / 16, 10 / 18, 12 / 18)
+    )
+    size = 16**2 / (10**2 + 3 * 2**2)
+    limits = proportion_confint(size * 10 / 16, size, method="wilson")
+    assert (rate["low"], rate["high"]) == pytest.approx(limits)
 
 
 def test_whoever_saw_the_first_decision_never_gets_the_review(first):

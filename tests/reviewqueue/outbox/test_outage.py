@@ -1,9 +1,10 @@
 import pytest
 import urllib3
+from django.utils import timezone
 
 from accounts.tokens import create_token
 from reviewqueue.outbox.feed import read_feed
-from reviewqueue.outbox.models import Delivery, Status
+from reviewqueue.outbox.models import Delivery, Status, Webhook
 from reviewqueue.outbox.webhooks import add_webhook
 from tests.helpers import free_port, kill, serving, wait_until
 from tests.reviewqueue.outbox.receiver import receiving
@@ -44,6 +45,8 @@ def test_every_decision_arrives_though_the_receiver_was_down_and_the_server_kill
         with serving(**PRIVATE) as server:
             receiver.answer = lambda *_: kill(server) if len(receiver.messages) == 5 else 200
             wait_until(lambda: len(receiver.messages) == 5 and server.returncode is not None, 120)
+        # Stands in for the half minute that the lease takes to lapse.
+        assert Webhook.objects.filter(leased_until__gt=timezone.now()).update(leased_until=timezone.now())
         with serving(**PRIVATE) as server:
             decided += decide_over_http(server, token, 10)
             wait_until(lambda: Delivery.objects.filter(status=Status.DELIVERED).count() == 30, 120)
