@@ -93,7 +93,8 @@ class Shortage:
 def shortages(study: Study, results: list[Outcome]) -> list[Shortage]:
     working = {member.user_id for member in working_members(study)}
     keys = study.units.filter(wanted__gt=0).values("key")
-    answered, handled = defaultdict(set), defaultdict(set)
+    answered: dict[int, set[int]] = defaultdict(set)
+    handled: dict[int, set[int]] = defaultdict(set)
     tasks = Task.objects.filter(member__study=study, expires_at=None, key__in=keys)
     for key, user, gold in tasks.values_list("key", "member__user", "gold"):
         # A later wave can draw an item that they have answered as gold.
