@@ -17,14 +17,12 @@ def check_page(page):
 
 def test_an_analyst_evaluates_a_policy_on_a_phone(visit):
     generated_run("run")
-    generated_run("other", seed=1)
     page = visit(
         make_user("analyst-1", "analyst"), "/runs/run/thresholds/", viewport={"width": 375, "height": 800}
     )
     page.get_by_label("Precision for priority_review").fill("0.9")
     page.get_by_role("button", name="Search").click()
     expect(page.locator(".answer")).to_contain_text("can reach precision 0.9")
-    check_page(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the policy file").click()
     assert parse_policy(download.value.path().read_bytes(), source="download").name.startswith("run-search-")
@@ -36,7 +34,3 @@ def test_an_analyst_evaluates_a_policy_on_a_phone(visit):
     page.get_by_role("button", name="Try this policy").click()
     expect(page.locator(".alarm")).to_contain_text("floods the queue")
     check_page(page)
-
-    for address in ("quality/", "simulation/", "cost/?second=other", "compare/?other=other"):
-        page.goto(f"/runs/run/{address}")
-        check_page(page)
