@@ -19,7 +19,7 @@ from routing.files.writing import write_table
 from routing.importing.options import Options, Progress, read_policy
 from routing.importing.planning import by_name
 from routing.importing.preview import preview_import
-from routing.importing.summary import ImportSummary
+from routing.importing.summary import ImportSummary, counted
 from routing.models import Purpose, Run
 from routing.runs import find_run, set_purpose
 
@@ -38,7 +38,7 @@ def print_grid(rows: Iterable[Sequence[str]], *, right: int | None = None) -> No
 
 
 def print_counts(summary: ImportSummary) -> None:
-    click.echo(f"{summary.items:,} items, {summary.flagged:,} flagged")
+    click.echo(f"{counted(summary.items, 'item', 'items')}, {summary.flagged:,} flagged")
     counts = [(each.tier, each.items) for each in summary.tiers]
     counts += [("with a lexicon term", summary.lexicon_hits), ("with an identity", summary.identity_hits)]
     print_grid([(name, f"{count:,}") for name, count in counts], right=1)

@@ -24,6 +24,8 @@ from accounts.errors import Problem
 from routing.files import limits
 
 BLOCK = 1 << 20
+# The bytes that choose the encoding. The rest must decode in it, so a stray byte further on is refused.
+SAMPLE = 1 << 14
 CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 UP_TO_ASCII = re.compile(rb"(?s)^(?:(?:..)*?(?=[\0-\x7f]{2})|.*)")
 # Above this, charset-normalizer's measure says that Windows-1252 turns the bytes into gibberish.
@@ -74,8 +76,8 @@ class Source:
     def telling_bytes(self) -> bytes:
         """The first block that is not plain ASCII, up to where a character ends. A file may be huge."""
         with self.open() as file:
-            block = next((each for each in iter(lambda: file.read(BLOCK), b"") if not each.isascii()), b"")
-            return block + UP_TO_ASCII.findall(file.read(BLOCK))[0]
+            block = next((each for each in iter(lambda: file.read(SAMPLE), b"") if not each.isascii()), b"")
+            return block + UP_TO_ASCII.findall(file.read(SAMPLE))[0]
 
     @cached_property
     def encoding(self) -> str:

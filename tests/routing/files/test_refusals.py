@@ -56,6 +56,7 @@ ONE_FILE = {
     "record 2: this is not an object": '[{"id": 1}, 5]',
     "nested too deeply": '{"a":' * 100_000,
     "Save it as CSV UTF-8": (H + "a,привет как дела у тебя,0\n").encode("cp1251"),
+    "Windows-1252 throughout": (H + f"a,{'é ' * 9000},0\n").encode() + "b,é,0\n".encode("cp1252"),
     "not a table in a known format": b"\x89PNG\r\n\x1a\n\0\0\x81\x8d",
     "old or password-protected Excel file": b"\xd0\xcf\x11\xe0\xa1\xb1",
     "cannot be unpacked": gzipped(GOOD)[:-9],
