@@ -17,9 +17,15 @@ class Estimate:
     value: float | None = None
     low: float | None = None
     high: float | None = None
-    k: float | None = None
-    n: float | None = None
+    # Fractional only where they are estimated or averaged.
+    k: int | float | None = None
+    n: int | float | None = None
     unknown: int | None = None
     bound_low: float | None = None
     bound_high: float | None = None
     reason: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, count in (("k", self.k), ("n", self.n)):
+            if count is not None and float(count).is_integer():
+                object.__setattr__(self, name, int(count))

@@ -30,6 +30,10 @@ def proportion(k: int, n: int, *, unknown: int = 0, if_empty: str = "Nothing to 
     return Estimate(k / n, float(low), float(high), k, n, unknown, bound_low, bound_high)
 
 
+def share_of(items: NDArray[np.bool_]) -> Estimate:
+    return proportion(items.sum(), len(items), if_empty="There are no items.")
+
+
 def katz_limits(k_top: float, n_top: float, k_bottom: float, n_bottom: float) -> tuple[float, float]:
     """Limits for (k_top / n_top) / (k_bottom / n_bottom), with 0.5 added to each cell when one is zero."""
     if 0 in (k_top, n_top - k_top, k_bottom, n_bottom - k_bottom):

@@ -7,6 +7,8 @@ from estimators.estimate import Estimate
 from metrics_api.presenting.parts import Text
 from metrics_api.presenting.tables import Cell
 
+NO_ITEMS = Text("This run has no items yet. Figures appear once your platform sends some.", "empty")
+
 
 def count(value: float | None) -> Cell:
     """A study's counts are estimates, shown to the nearest item."""

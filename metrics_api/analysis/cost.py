@@ -11,7 +11,7 @@ import pandas as pd
 from accounts.errors import Problem
 from estimators.confusion import Mask, quotient
 from estimators.cost import call_costs, cost_per_success, tails
-from estimators.intervals import proportion
+from estimators.intervals import proportion, share_of
 from estimators.quality import Floats, curve_thresholds
 from metrics_api.analysis.cost_report import Cascade, CostReport, CostSlice, Spending
 from metrics_api.analysis.overlap import rows_in, visible_rows, why_none_shared
@@ -61,7 +61,7 @@ def cost_slice(subject: Subject, name: str, bill: Bill, within: Mask) -> CostSli
         items=count,
         spent=float(costs.sum()),
         cost_per_1000_items=quotient(1000 * float(costs.sum()), count),
-        reviewed=proportion(reviewed.sum(), count, if_empty="There are no items."),
+        reviewed=share_of(reviewed),
         precision=judged.precision,
         recall=judged.recall,
         cost_per_success=cost_per_success(costs, candidates=reviewed, success=judged.precision),
@@ -114,7 +114,7 @@ def cascade(
     bills = ((subject.run.name, first), (other.name, alone), ("cascade", both))
     return Cascade(
         run=other.name,
-        passed_on=proportion((passed & shared).sum(), shared.sum(), if_empty="There are no items."),
+        passed_on=share_of(passed[shared]),
         options=[cost_slice(subject, name, bill, shared) for name, bill in bills],
     )
 
@@ -177,10 +177,8 @@ def cost_report(
             fallback_review=bill.review_price * int((bill.reviewed & failed).sum()),
         ),
         tries_per_item=quotient(float(usage["attempts"].sum()), len(usage)),
-        scored=proportion((~failed).sum(), len(failed), if_empty="There are no items."),
-        human_fallback=proportion(
-            (bill.reviewed & failed).sum(), len(failed), if_empty="There are no items."
-        ),
+        scored=share_of(~failed),
+        human_fallback=share_of(bill.reviewed & failed),
         tails={
             "item_cost": tails(bill.costs),
             "model_cost": tails(bill.calls if priced else bill.calls[:0]),

@@ -10,7 +10,7 @@ from accounts.formatting import decimal, percent, percent_estimate, with_interva
 from estimators.confusion import quotient
 from estimators.cost import Tails
 from estimators.estimate import Estimate
-from metrics_api.analysis.cells import amount, amount_cell, withheld_note
+from metrics_api.analysis.cells import NO_ITEMS, amount, amount_cell, withheld_note
 from metrics_api.analysis.plots import bar_chart, key_above, plot_bars
 from metrics_api.presenting.charts import Chart, short
 from metrics_api.presenting.parts import Part, Text
@@ -125,7 +125,7 @@ class CostReport(CostSlice, RunReport):
 
     def parts(self) -> Iterator[Part]:
         if not self.items:
-            yield Text("This run has no items yet. Figures appear once your platform sends some.", "empty")
+            yield NO_ITEMS
             return
         yield from (Text(caveat, "notice") for caveat in self.caveats)
         yield Text(self.answer(), "answer")

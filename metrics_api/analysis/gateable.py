@@ -7,7 +7,7 @@ from functools import partial
 from accounts.api import validated
 from estimators.cost import quantile_estimate
 from estimators.estimate import Estimate
-from estimators.intervals import proportion
+from estimators.intervals import share_of
 from metrics_api.analysis.cost import cost_report
 from metrics_api.analysis.options import CostOptions, SimulationOptions
 from metrics_api.analysis.quality import hierarchy_violation_rate
@@ -31,7 +31,7 @@ def cost_per_success(subject: Subject) -> Estimate:
 
 def unscored_rate(subject: Subject, *, reviewed: bool = False) -> Estimate:
     failed = unscored(subject.frame.scores) & (subject.frame.in_tier(FLAGGED) if reviewed else True)
-    return proportion(failed.sum(), len(failed), if_empty="There are no items.")
+    return share_of(failed)
 
 
 def simulated(figure: str, subject: Subject) -> Estimate:

@@ -4,7 +4,7 @@ from accounts.api import Reply
 from estimators.comparison import RATES, share_change
 from estimators.confusion import Mask
 from estimators.estimate import Estimate
-from estimators.intervals import proportion
+from estimators.intervals import share_of
 from metrics_api.presenting.tables import Cell, Plain
 from metrics_api.truth.base import Truth
 from routing.policy import ANY
@@ -37,13 +37,12 @@ class PairedRates(Reply):
 def paired_rates(truth: Truth, before: Mask, after: Mask, *, within: Mask, label: str = ANY) -> PairedRates:
     old, new = (truth.confusion(flagged, label=label, within=within) for flagged in (before, after))
     change = truth.change(before, after, label=label, within=within)
-    counts = [int((flagged & within).sum()) for flagged in (before, after)]
-    shares = [proportion(count, within.sum(), if_empty="There are no items.") for count in counts]
+    before, after = before[within], after[within]
     return PairedRates(
-        n_before=counts[0],
-        n_after=counts[1],
+        n_before=int(before.sum()),
+        n_after=int(after.sum()),
         coverage=PairedRate(
-            before=shares[0], after=shares[1], difference=share_change(before[within], after[within])
+            before=share_of(before), after=share_of(after), difference=share_change(before, after)
         ),
         **{
             rate: PairedRate(

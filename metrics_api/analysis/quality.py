@@ -9,7 +9,7 @@ import numpy as np
 from estimators import averages, quality
 from estimators.confusion import Confusion, Mask, Verdicts, confusion
 from estimators.estimate import Estimate
-from estimators.intervals import proportion
+from estimators.intervals import share_of
 from estimators.quality import Floats
 from estimators.ranking import Ranking, ranking
 from metrics_api.analysis.quality_report import (
@@ -148,10 +148,9 @@ def label_quality(subject: Subject, label: str, judged: dict[str, Confusion]) ->
 def curve_point(subject: Subject, label: str, scores: Floats, threshold: float) -> CurvePoint:
     flagged = scores >= threshold
     judged = subject.truth.confusion(flagged, label=label)
-    coverage = proportion(flagged.sum(), len(flagged))
     return CurvePoint(
         threshold=threshold,
-        coverage=coverage,
+        coverage=share_of(flagged),
         precision=judged.precision,
         recall=judged.recall,
         fdr=judged.fdr,

@@ -13,21 +13,12 @@ if TYPE_CHECKING:
 
 def draw_curves(curve: list["CurvePoint"], figure: "Figure") -> None:
     left, right = figure.subplots(1, 2)
-    plot_band(
-        left,
-        [point.recall.value for point in curve],
-        [point.precision for point in curve],
-        marker=".",
-    )
+    plot_band(left, [point.recall.value for point in curve], [point.precision for point in curve], marker=".")
     left.set(xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     if all(point.recall.value is None for point in curve):
         left.text(0.5, 0.5, "Recall is unknown", ha="center")
     plot_band(
-        right,
-        [point.coverage.value for point in curve],
-        [point.fdr for point in curve],
-        ORANGE,
-        marker=".",
+        right, [point.coverage.value for point in curve], [point.fdr for point in curve], ORANGE, marker="."
     )
     right.set(xscale="log", xlabel="Coverage: share of items flagged (log scale)", ylim=(-0.02, 1.02))
     right.set_ylabel("Error: share of flagged that are false")

@@ -7,7 +7,7 @@ from accounts.api import Reply
 from accounts.formatting import estimate, percent_estimate, words
 from estimators.estimate import Estimate
 from estimators.quality import MIN_BIN_ROWS
-from metrics_api.analysis.cells import count, threshold_cell
+from metrics_api.analysis.cells import NO_ITEMS, count, threshold_cell
 from metrics_api.analysis.plots import MOST_ROWS
 from metrics_api.analysis.quality_charts import draw_curves, draw_reliability
 from metrics_api.presenting.charts import Chart, interval_chart
@@ -85,10 +85,8 @@ class QualityReport(RunReport):
 
     def ranked(self) -> list[str]:
         """The labels that have an average precision, best first."""
-        values = {name: label.average_precision.value for name, label in self.labels.items()}
-        return sorted(
-            (name for name in values if values[name] is not None), key=lambda name: -(values[name] or 0)
-        )
+        values = {name: label.average_precision.value or 0 for name, label in self.labels.items()}
+        return sorted(filter(values.get, values), key=lambda name: -values[name])
 
     def answer(self) -> str:
         ranked = [f"{estimate(self.labels[name].average_precision, 2)} for {name}" for name in self.ranked()]
@@ -101,7 +99,7 @@ class QualityReport(RunReport):
 
     def parts(self) -> Iterator[Part]:
         if not self.items:
-            yield Text("This run has no items yet. Figures appear once your platform sends some.", "empty")
+            yield NO_ITEMS
             return
         yield Text(self.answer(), "answer")
         if self.basis.guideline and not self.ranked():

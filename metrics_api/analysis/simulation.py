@@ -1,7 +1,7 @@
 """Replays a run's flagged items through a simulated queue, in each of the queue's orders."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -98,7 +98,7 @@ def staffing(pool: Pool, shifts: list[Arrivals], team: Team, order: str, target:
     """Every high-risk arrival counts here, or starving some of them would look like a short wait."""
 
     def wait_with(reviewers: int) -> simulation.SeedMean:
-        trial, waits = Team(reviewers=reviewers, minutes=team.minutes, hours=team.hours), []
+        trial, waits = replace(team, reviewers=reviewers), []
         for times, items in shifts:
             starts = simulation.start_times(times, pool.priorities["policy", order][items], trial)
             waits.append(simulation.quantile((starts - times)[pool.high_risk[items]], 0.9))
@@ -112,7 +112,7 @@ def staffing(pool: Pool, shifts: list[Arrivals], team: Team, order: str, target:
     )
     if reviewers is None:
         return Staffing(reason=f"It takes more than {MAX_REVIEWERS:,} reviewers.")
-    chosen = Team(reviewers=reviewers, minutes=team.minutes, hours=team.hours)
+    chosen = replace(team, reviewers=reviewers)
     backlog = seed_mean([simulation.load_figures(times, chosen)["backlog"] for times, _ in shifts])
     return Staffing(reviewers=reviewers, high_risk_wait_p90=wait_with(reviewers), backlog=backlog)
 
@@ -174,10 +174,8 @@ def simulation_report(
         )
     if max(rates) * hours > MAX_SHIFT_ARRIVALS:
         raise Problem(f"One shift can have {MAX_SHIFT_ARRIVALS:,} arrivals at most. Use fewer hours.")
-    team, flagged = (
-        Team(reviewers=reviewers, minutes=minutes, hours=hours),
-        int(subject.frame.in_tier(FLAGGED).sum()),
-    )
+    team = Team(reviewers=reviewers, minutes=minutes, hours=hours)
+    flagged = int(subject.frame.in_tier(FLAGGED).sum())
     report = SimulationReport(
         **subject.about(),
         **vars(team),

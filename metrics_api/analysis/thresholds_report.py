@@ -73,7 +73,7 @@ class SearchResult(SearchEntry):
             text = f"No label reaches {goal}, so all are closed."
             if self.rule == "wilson" and target < 1:
                 text += f" By Wilson's rule it takes at least {fewest_items(target):,} items with no error."
-            return text
+            return f"{text} Try a lower target."
         text = (
             f"{len(open_labels)} of {len(labels)} labels can reach {goal}. That flags {together.n:,} items."
         )

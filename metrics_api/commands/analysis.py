@@ -8,6 +8,7 @@ import click
 from rest_framework.exceptions import ValidationError
 from rest_framework.fields import ChoiceField, Field
 
+from accounts.error_pages import flatten
 from metrics_api.analysis import options
 from metrics_api.analysis.compare import compare_report
 from metrics_api.analysis.simulation import simulation_report
@@ -22,7 +23,7 @@ def option_for(name: str, field: Field) -> click.Option:
         try:
             return field.run_validation() if value is None else field.run_validation(value)
         except ValidationError as error:
-            raise click.BadParameter(" ".join(error.args[0])) from None
+            raise click.BadParameter(" ".join(flatten(error.args[0]))) from None
 
     title = f"{field.label}. " if str(field.label).lower() != name.replace("_", " ") else ""
     default = "" if field.default in (None, "") else f" [default: {field.default}]"

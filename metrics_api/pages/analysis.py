@@ -61,9 +61,7 @@ def thresholds(request: Request, run: str) -> HttpResponseBase:
             del asked["truth"]
             return same_page(request, context["truth"], search=record_search(subject, **asked).pk)
         except (Problem, ValidationError) as error:
-            context["refusal"] = (
-                str(error) if isinstance(error, Problem) else "\n".join(flatten(error.args[0]))
-            )
+            context["refusal"] = "\n".join(flatten(error.args[0]))
             context["form"] = options_form(options.SearchOptions, subject, request.POST)
             return render(request, template, context, status=400)
     report = thresholds_report(subject, search=chosen(request, options.SearchChoice, "search"))

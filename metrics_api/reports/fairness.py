@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from accounts.api import Reply
-from accounts.formatting import decimal, estimate, percent
+from accounts.formatting import decimal, estimate, percent_estimate
 from estimators.confusion import Disparity, Mask
 from estimators.estimate import Estimate
 from metrics_api.presenting.parts import Part, Text
@@ -79,7 +79,7 @@ class FairnessReport(RunReport):
     def worst_in_words(self) -> str:
         worst, *others = self.raised
         inside, outside = (
-            percent(getattr(rates, worst.rate).value)
+            percent_estimate(getattr(rates, worst.rate))
             for rates in (self.groups[worst.group].inside, self.groups[worst.group].without)
         )
         mention = "an identity" if worst.group == ANY else worst.group
@@ -88,7 +88,7 @@ class FairnessReport(RunReport):
             text = f"Clean items that mention {mention} are {where} more often than others"
         else:
             text = f"Items {where} that mention {mention} are more often clean than others"
-        text += f" ({inside} against {outside}): {worst}."
+        text += f": {worst}. The rates are {inside} against {outside}."
         if others:
             more = f"; and {len(others) - MOST_NAMED} more" if len(others) > MOST_NAMED else ""
             text += f" Also above 1: {'; '.join(map(str, others[:MOST_NAMED]))}{more}."

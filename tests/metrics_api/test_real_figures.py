@@ -20,6 +20,7 @@ def test_the_word_run(real_data, expected, lead, command):
     routing, fairness = (api.get(f"/api/v1/runs/word/{name}/").json() for name in ("routing", "fairness"))
     assert_matches(routing, {key: wanted[key] for key in ("items", "tiers", "false_positives")})
     assert_matches(fairness["groups"], wanted["fairness_flagged"])
+    assert type(routing["tiers"]["flagged"]["precision"]["k"]) is int
     assert routing["truth"] == fairness["truth"] == "reference"
     assert json.loads(command("report", "word", "--json").stdout) == {
         "routing": routing,
@@ -29,7 +30,7 @@ def test_the_word_run(real_data, expected, lead, command):
     explored = api.get("/api/v1/runs/word/explorer/?outcome=false_positive&lexicon=yes").json()
     assert explored["count"] == explored["lexicon_rates"]["false_positives"]["k"] == 59
 
-    worst = "the FPR ratio for sexuality is 6.4 [3.2, 12.6]"
+    worst = "the FPR ratio for sexuality is 6.4 [3.2, 12.6]. The rates are 7.2% [3.7%, 13.6%] against"
     assert worst in command("report", "word").stdout
     for path in ("/runs/word/", "/runs/word/fairness/"):
         assert worst in browser_of(lead).get(path).text

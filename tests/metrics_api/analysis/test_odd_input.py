@@ -35,6 +35,10 @@ def test_options(api, name):
             assert reply.status_code in (200, 400, 404), (field, value)
 
 
+def test_a_command_explains_a_bad_option(command):
+    assert "write 1000 and not 1,000" in command("simulate", "run", "--rates", "1,000").stderr
+
+
 def test_search_options(api):
     for field in options.SearchOptions().fields:
         for value in (*ODD, None, [], True, 10**400):
