@@ -20,6 +20,8 @@ function keyed(scope) {
 }
 
 document.addEventListener("keydown", (event) => {
+  // Enter on a tick box would press its form's first button, and so keep the case.
+  if (event.key === "Enter" && event.target.matches("[type=checkbox]")) event.preventDefault();
   if (event.ctrlKey || event.metaKey || event.altKey || !useKeys.checked) return;
   const key = event.key.toLowerCase();
   const typing = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
@@ -62,12 +64,14 @@ function finish(xhr) {
   if (trouble.hidden) {
     renewedAt = Date.now();
     settling = setTimeout(setReady, SETTLE_MS, true);
-    (work.querySelector("[autofocus]:not(dialog *)") ?? work).focus({ preventScroll: true });
+    // With the focus on a comment that overflows, Space and the arrows read the rest of it.
+    const long = [...work.querySelectorAll("div.comment")].find((text) => text.scrollHeight > text.clientHeight);
+    (work.querySelector("[autofocus]:not(dialog *)") ?? long ?? work).focus({ preventScroll: true });
     if (work.getBoundingClientRect().top < 0) work.scrollIntoView();
     htmx.trigger(document.body, "saved");
     return;
   }
-  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  const explained = xhr.status === 401 || xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
   trouble.querySelector("span").textContent = explained ? xhr.responseText : "The server did not answer.";
   document.querySelector("dialog[open]")?.close();
   setReady(true);

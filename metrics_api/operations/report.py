@@ -88,6 +88,7 @@ class OperationsReport(Report):
             yield Text(
                 f"{percent_estimate(met)} of cases met the target wait: {met.k:,.0f} of {met.n:,.0f}. "
                 "Those still waiting past it count as missed."
+                + (f" Another {met.unknown:,} can still meet it." if met.unknown else "")
             )
         yield wait_chart(self.series, self.end)
         yield from self.wait_tables()

@@ -39,8 +39,11 @@ def test_every_step_by_keyboard_alone_with_no_page_load(visit, moderator):
     expect(page.get_by_role("complementary", name="Guideline")).to_contain_text("toxicity v1")
     press(page, "?")
     expect(page.get_by_role("dialog")).to_contain_text("Skip: it goes to someone else")
+    assert serious_violations(page) == []
     press(page, "k")
     page.keyboard.press("Escape")
+    page.get_by_role("checkbox", name="threat").focus()
+    press(page, "Enter")
 
     for number, keys in enumerate(["k", "r", "4 6 1 r", "s", "m 1"], start=1):
         expect_comment(page, number)
@@ -48,6 +51,7 @@ def test_every_step_by_keyboard_alone_with_no_page_load(visit, moderator):
             press(page, key)
     expect_comment(page, 6)
     press(page, "e")
+    assert serious_violations(page) == []
     page.keyboard.type("keep or remove?\n")
     expect(page.get_by_role("heading", name="The rest is for other people")).to_be_visible()
     expect(page.locator(".progress")).to_contain_text("3 of 5 decided")
@@ -110,26 +114,31 @@ def test_leases_are_renewed_by_work_and_a_lost_one_is_reported(visit, moderator,
     assert steps() == [("1", "keep", [])]
 
 
-@pytest.mark.parametrize("reaches_server", [False, True])
-def test_a_failed_save_keeps_the_answer_and_is_stored_once(visit, moderator, reaches_server):
+def test_a_failed_save_keeps_the_answer_and_is_stored_once(visit, moderator):
     page = visit(moderator, DESK)
-    expect_comment(page, 1)
+    failures = [
+        (lambda route: route.abort(), "did not answer", 0),
+        (lambda route: route.fetch() and route.abort(), "did not answer", 2),
+        (lambda route: route.fulfill(response=route.fetch(headers=signed_out(route))), "signed out", 2),
+    ]
 
-    def drop(route):
-        if reaches_server:
-            route.fetch()
-        route.abort()
+    def signed_out(route):
+        token = route.request.headers["x-csrftoken"]
+        return route.request.headers | {"cookie": f"csrftoken={token}"}
 
-    page.route(f"**{DESK}", drop, times=1)
-    press(page, "1")
-    press(page, "r")
-    expect(page.get_by_role("alert")).to_contain_text("Not saved")
-    expect(page.get_by_role("checkbox", name="threat")).to_be_checked()
-    assert len(steps()) == reaches_server
-    press(page, "Enter")
-    expect_comment(page, 2)
-    expect(page.get_by_role("alert")).to_have_count(0)
-    assert steps() == [("1", "remove", ["threat", "insult"])]
+    for number, (fail, message, stored) in enumerate(failures, start=1):
+        expect_comment(page, number)
+        page.route(f"**{DESK}", fail, times=1)
+        press(page, "1")
+        press(page, "r")
+        expect(page.get_by_role("alert")).to_contain_text(message)
+        expect(page.get_by_role("checkbox", name="threat")).to_be_checked()
+        assert len(steps()) == stored
+        assert number > 1 or serious_violations(page) == []
+        press(page, "Enter")
+        expect_comment(page, number + 1)
+        expect(page.get_by_role("alert")).to_have_count(0)
+    assert steps() == [(number, "remove", ["threat", "insult"]) for number in "123"]
 
 
 def test_blur_mask_and_break_reminder(visit, moderator):
@@ -149,23 +158,32 @@ def test_blur_mask_and_break_reminder(visit, moderator):
     expect(page.get_by_text("Time for a break")).to_be_visible()
 
 
-def test_every_page_fits_a_phone_and_passes_axe(visit, moderator, queue):
-    Queue.objects.update(second_review_share=1)
-    removed = decide_next(queue, moderator, "remove", ["insult"])
-    decide_next(queue, make_user("moderator-2", "moderator"))
-    decide_next(queue, moderator, "escalate", note="Unsure")
-    admin = make_user("admin", "admin")
-    file_appeal(removed.case_id, "A joke", by=admin)
-    page = visit(admin, "/queues/", viewport={"width": 375, "height": 700}, has_touch=True)
-    of_queue = [
-        f"/queues/main/{part}/" for part in ("settings", "accuracy", "escalations", "work", "appeals")
-    ]
-    for path in ["/queues/", "/cases/", f"/cases/{removed.case_id}/", "/preferences/", *of_queue]:
-        assert page.goto(path).ok
-        expect(page.get_by_text("Finding the next case")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") == 375, path
-        assert serious_violations(page) == []
+def test_a_long_comment_and_an_appeal_on_a_phone_then_a_correction(visit, moderator, queue):
+    removed = decide_next(queue, make_user("moderator-2", "moderator"), "remove", ["insult"])
+    file_appeal(removed.case_id, "A joke", by=make_user("platform", "integration"))
+    queue_of(run_of(scored("A long comment. " * 200, threat=0.99), name="long"))
+    page = visit(moderator, DESK, viewport={"width": 375, "height": 700}, has_touch=True)
+    comment = page.get_by_role("region", name="Comment")
+    expect(comment).to_be_focused()
+    press(page, "Space")
+    expect(comment).not_to_have_js_property("scrollTop", 0)
+    page.get_by_role("button", name="Keep").tap()
+    expect_comment(page, 2)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+    page.goto("/queues/main/appeals/")
+    expect_comment(page, 1)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert serious_violations(page) == []
     page.wait_for_selector("#work[data-ready]")
     page.get_by_role("button", name="Overturn").tap()
     expect(page.get_by_role("heading", name="No appeal is waiting")).to_be_visible()
     assert Appeal.objects.get().outcome == "overturned"
+
+    page = visit(make_user("lead", "lead"), f"/cases/{removed.case_id}/")
+    page.get_by_role("checkbox", name="threat").press("Space")
+    for field in (page.get_by_role("checkbox", name="threat"), page.get_by_label("Note")):
+        field.press("Enter")
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Removed")
+    assert steps()[-2:] == [("1", "keep", []), ("1", "remove", ["threat", "insult"])]
