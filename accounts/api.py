@@ -1,5 +1,7 @@
 """The base of every API view, and of what it returns."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any, cast
 
 from pydantic import BaseModel, ConfigDict
@@ -7,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
+from accounts.errors import Problem
 from accounts.models import Role, User
 
 
@@ -43,7 +46,16 @@ class Endpoint(APIView):
         return validated(shape, self.request.query_params)
 
 
+def refuse_misspellings(given: Iterable[str], known: set[str]) -> None:
+    """Ignoring `label` for `labels` would silently do something that was not asked for."""
+    for unknown in sorted(set(given) - known)[:20]:
+        if meant := get_close_matches(unknown[:100], known - set(given), n=1, cutoff=0.8):
+            raise Problem(f"There is no field {unknown[:100]!r}. Did you mean {meant[0]!r}?")
+
+
 def validated(shape: type[Serializer], data: Any) -> dict[str, Any]:
     serializer = shape(data=data)
+    if isinstance(data, dict):
+        refuse_misspellings(data, set(serializer.fields))
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)

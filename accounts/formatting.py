@@ -34,7 +34,9 @@ def with_interval(figure: Estimate, show: Callable[[float | None], str]) -> str:
 
 @register.filter
 def estimate(figure: Estimate, places: int = 3) -> str:
-    """`0.859 [0.843, 0.874]`"""
+    """`0.859 [0.843, 0.874]`, with two more places for a rate that would otherwise read as zero."""
+    if places == 3 and 0 < abs(figure.high or 0) < 0.01 and abs(figure.low or 0) < 0.01:
+        places = 5
     return with_interval(figure, lambda value: decimal(value, places))
 
 

@@ -5,12 +5,15 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import PASSWORD, missing
 
+# The first is Chromium without its windows, and much the quickest.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not path:
         missing("Chromium is not on the PATH.")
     # Playwright runs an event loop in this thread, which Django would take for async code.

@@ -1,4 +1,4 @@
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 
 def press(page, key):
@@ -10,9 +10,12 @@ def press(page, key):
 def serious_violations(page):
     """axe-core's serious and critical findings on the page as it stands, in both themes."""
     found = []
-    for theme in ("light", "dark"):
+    page.evaluate(AXE_SCRIPT)
+    # A theme changes colours alone.
+    for theme, rules in (("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}), ("light", {})):
         page.emulate_media(color_scheme=theme)
-        for violation in Axe().run(page).response["violations"]:
+        run = "async options => (await axe.run(options)).violations"
+        for violation in page.evaluate(run, {"resultTypes": ["violations"], **rules}):
             if violation["impact"] in ("serious", "critical"):
                 found.append((page.url, theme, violation["id"], violation["nodes"][0]["html"]))
     return found

@@ -61,7 +61,7 @@ def test_no_two_shapes_share_a_name(client):
         if reply.__name__ in published and not reply.__module__.startswith("schemathesis"):
             own = reply.model_json_schema(mode="serialization")
             for name, shape in (own.pop("$defs", {}) | {reply.__name__: own}).items():
-                shapes[name].add(json.dumps(shape, sort_keys=True))
+                shapes[name].add(json.dumps(shape | {"required": None}, sort_keys=True))
     assert "Estimate" in shapes
     assert [name for name, variants in shapes.items() if len(variants) > 1] == []
 

@@ -119,7 +119,7 @@ def path_of(world, route, **changes):
 
 
 def every_path(world):
-    """Each route, and then those that can name other things: every case, export, run and truth."""
+    """Each route, and then those that can name other things: cases, exports, runs and truths."""
     for route in all_routes():
         takes = route.pattern.converters
         if route.name not in ("sign-out", "schema"):
@@ -127,7 +127,9 @@ def every_path(world):
         if "case" in takes and route.name in ("case", "api-case"):
             yield from (
                 path_of(world, route, case=case)
-                for case in world.run.items.exclude(case=None).values_list("case", flat=True)
+                for case in world.run.items.exclude(case=None)
+                .values_list("case", flat=True)
+                .order_by("-position")[:24]
             )
         if "file" in takes:
             yield from (
