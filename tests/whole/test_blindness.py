@@ -5,12 +5,13 @@ import re
 import numpy as np
 from django.db.models import F, Value
 from django.db.models.functions import Concat
+from django.utils.html import escape
 
 from annotation.models import Ruling, Task
 from routing.models import Item
 from tests.annotation.helpers import all_answers
 from tests.helpers import browser_of
-from tests.whole.world import crawl
+from tests.whole.world import MARKUP, crawl
 
 OTHERS_WORK = ("othersnotemark", "rulingmark", "goldmark")
 LABELLING = re.compile(r"/label/|/studies/audit/(claim|latest)/")
@@ -62,7 +63,7 @@ def test_nothing_an_annotator_gets_depends_on_what_is_hidden(world):
         return {call: re.sub(r"\b(\w{64}|[a-p]{32})\b", "TOKEN", body) for call, (_, body) in replies.items()}
 
     before = everything()
-    assert re.search(r"text\d+mark", before["post", "/label/audit/next/"])
+    assert escape(MARKUP) in before["post", "/label/audit/next/"]
     Item.objects.update(
         external_id=Concat(Value("changed-"), F("external_id")),
         scores=np.array([0.987, 0.654]).tobytes(),
