@@ -14,6 +14,7 @@ from benchmarks.speed.sites import Baseline, Product
 from tests.postgres import cluster
 
 ROUNDS = 500
+IMPORTS = 3
 # The study takes this share of the run, so that it grows with it.
 STUDY_SHARE = 0.02
 
@@ -30,10 +31,8 @@ def ms(seconds: float) -> str:
     return f"{1000 * seconds:.1f} ms"
 
 
-def load(site: Product, run_file: Path, items: int) -> dict[str, float]:
-    imported = site.timed("run", "import", run_file, "--name", "run", "--enqueue", "main")
-    site.draw_study(max(2 * ROUNDS, round(items * STUDY_SHARE)))
-    return imported
+def study_size(items: int) -> int:
+    return max(2 * ROUNDS, round(items * STUDY_SHARE))
 
 
 def time_reports(site: Product, cycle: float, *, label: str, limit: float | None) -> None:
@@ -88,12 +87,18 @@ def main(items: int, large: int | None, postgres: bool, data: Path | None, studi
         run_file = run_files.write_run_file(scratch / "run.csv", rows, items)
         click.echo(f"{items:,} items on {'PostgreSQL' if postgres else 'SQLite'}, {os.cpu_count()} cores")
 
-        bare, site = Baseline(scratch / "bare", server), Product(scratch / "product", server)
-        bare_import = bare.fill(run_file)
+        times = []
+        for attempt in range(IMPORTS):
+            bare, site = (
+                Baseline(scratch / f"bare{attempt}", server),
+                Product(scratch / f"own{attempt}", server),
+            )
+            filled = (bare.fill(run_file), site.fill(run_file)["seconds"])
+            times.append((*filled, site.timed("run", "export", "run", scratch / f"{attempt}.csv")["seconds"]))
+        bare_import, imported, exported = map(statistics.median, zip(*times, strict=True))
+        site.staff(study_size(items))
         show("bare: bulk_create", f"{bare_import:.2f} s")
-        imported = load(site, run_file, items)["seconds"]
         show("import and enqueue", f"{imported:.2f} s", imported / bare_import, "bare", 1.5)
-        exported = site.timed("run", "export", "run", scratch / "export.csv")["seconds"]
         show("full export", f"{exported:.2f} s", exported / bare_import, "bare import", 1)
         jobs = {
             "bare": bare.moderator.moderate,
@@ -104,7 +109,8 @@ def main(items: int, large: int | None, postgres: bool, data: Path | None, studi
         if large:
             large_file = run_files.write_run_file(scratch / "large.csv", rows, large)
             big = Product(scratch / "large", server)
-            cost = load(big, large_file, large)
+            cost = big.fill(large_file)
+            big.staff(study_size(large))
             per_item = cost["seconds"] / large / (imported / items)
             show(
                 f"import and enqueue at {large:,}", f"{cost['seconds']:.1f} s", per_item, "the time per item"

@@ -73,9 +73,9 @@ class Baseline(Site):
 
 
 class Product(Site):
-    def __init__(self, folder: Path, postgres_url: str | None) -> None:
-        super().__init__(folder, postgres_url)
-        self.moderator, self.annotator, self.analyst = map(self.add_person, PEOPLE)
+    def fill(self, run_file: Path) -> dict[str, float]:
+        self.python("secondpass", "user", "list")
+        return self.timed("run", "import", run_file, "--name", "run", "--enqueue", "main")
 
     def add_person(self, role: str) -> Client:
         self.python("secondpass", "user", "add", role, "--role", role, "--password-stdin", stdin=PASSWORD)
@@ -84,7 +84,9 @@ class Product(Site):
     def timed(self, *arguments: object) -> dict[str, float]:
         return json.loads(self.python("benchmarks.speed.timed_command", *arguments))
 
-    def draw_study(self, size: int) -> None:
+    def staff(self, size: int) -> None:
+        """Add the people, and a study of this size."""
+        self.moderator, self.annotator, self.analyst = map(self.add_person, PEOPLE)
         options = ("--run", "run", "--annotator", "annotator", "--raters", 1, "--size", size, "--seed", 1)
         self.python("secondpass", "study", "create", "audit", *options)
 

@@ -26,6 +26,8 @@ from routing.runs import check_name_is_free
 
 # One import writes at a time. So whoever holds this lock knows that any other unready run is abandoned.
 LOCK = "import"
+# 48 MB of cache, and 100 MB of log between checkpoints.
+ROOMY = {"cache_size": -48_000, "wal_autocheckpoint": 25_000}
 
 
 class Imported(NamedTuple):
@@ -86,6 +88,26 @@ def fewer_collections() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+@contextmanager
+def room_for_the_id_index() -> Iterator[None]:
+    """Ids come in no order, so each batch touches pages all over their index.
+
+    SQLite would read most of them again, and copy them from its log, for every batch.
+    """
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        usual = {name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in ROOMY}
+        try:
+            for name, value in ROOMY.items():
+                cursor.execute(f"PRAGMA {name} = {value}")
+            yield
+        finally:
+            for name, value in usual.items():
+                cursor.execute(f"PRAGMA {name} = {value}")
+
+
 def fingerprint(plan: Plan, files: list[dict[str, str]]) -> str:
     """Equal for two imports that would give the same run."""
     columns = sorted(sorted(each.items()) for each in plan.columns)
@@ -129,7 +151,7 @@ def store_run(
     mark = fingerprint(plan, files)
     if earlier := already_imported(check_name(name, "run"), mark):
         return earlier
-    with fewer_collections(), ExitStack() as stack:
+    with fewer_collections(), room_for_the_id_index(), ExitStack() as stack:
         join = Join(plan, read_parts(plan, stack, progress))
         if dry_run:
             return Imported(None, route_all(join, None, progress), is_new=True)
