@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.errors import NotFound, Problem
 from accounts.models import Token, User
-from accounts.rows import fetch_row, get_row
+from accounts.rows import fetch_row
 
 MAX_DAYS = 3650
 
@@ -51,8 +51,5 @@ def revoke_token(number: int, *, by: User | None) -> Token:
 
 
 def find_token(secret: str) -> Token | None:
-    token = fetch_row(Token, "WHERE t.digest = %s", [digest_of(secret)])
-    if token is None or token.status != "active":
-        return None
-    token.user = get_row(User, token.user_id)
-    return token if token.user.is_active else None
+    token = fetch_row(Token, "WHERE t.digest = %s", [digest_of(secret)], related=("user",))
+    return token if token and token.status == "active" and token.user.is_active else None

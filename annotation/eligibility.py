@@ -3,17 +3,17 @@
 from django.db.models import BooleanField, Exists, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
 
-from accounts.rows import fetch_row
+from accounts.rows import fetch_row, none_in
 from annotation.blindness import blind_studies
 from annotation.lookups import Leases
 from annotation.models import Gold, Member, Unit
 
-# They have neither answered the item nor seen it unblinded. Its parameters are the member and their user.
-NEW_TO_THEM = (
-    "NOT EXISTS (SELECT 1 FROM annotation_task a"
-    ' WHERE a.member_id = %s AND a."key" = {0}."key" AND a.expires_at IS NULL)'
-    ' AND NOT EXISTS (SELECT 1 FROM routing_handling h WHERE h.user_id = %s AND h."key" = {0}."key")'
+ANSWERED = (
+    'SELECT 1 FROM annotation_task a WHERE member_id = %s AND a."key" = {0}."key" AND expires_at IS NULL'
 )
+SEEN_UNBLINDED = 'SELECT 1 FROM routing_handling h WHERE h.user_id = %s AND h."key" = {0}."key"'
+# Its parameters are the member and their user.
+NEW_TO_THEM = f"{none_in(ANSWERED)} AND {none_in(SEEN_UNBLINDED)}"
 NEXT_UNIT = (
     f'WHERE t.study_id = %s AND t.wanted > 0 AND t."order" >= %s AND {NEW_TO_THEM.format("t")}'
     ' ORDER BY t."order" LIMIT 1'

@@ -15,7 +15,7 @@ from django.utils import timezone
 from accounts.errors import NotFound
 from accounts.models import User
 from accounts.names import NAME
-from accounts.rows import fetch_row, get_row
+from accounts.rows import fetch_row, get_row, quick_cursor
 from annotation.models import Guideline, Member, Study, Task, Unit
 from annotation.resolution import Tally, Vote, counted_tasks
 
@@ -55,17 +55,15 @@ def locked_task(token: str, user: User) -> tuple[Study, Task]:
     owner = "t.id = (SELECT study_id FROM annotation_task WHERE token = %s)"
     study = study_where(owner, token, lock=True) if TOKEN.fullmatch(token) else None
     # The task is read after the lock, so that it is not stale.
-    if study and (task := fetch_row(Task, "WHERE t.token = %s", [token])):
-        task.member = get_row(Member, task.member_id)
-        if task.member.user_id == user.pk:
-            task.member.study = study
-            task.unit = get_row(Unit, task.unit_id) if task.unit_id else None
-            return study, task
+    task = fetch_row(Task, "WHERE t.token = %s", [token], related=("member", "unit")) if study else None
+    if study and task and task.member.user_id == user.pk:
+        task.member.study = study
+        return study, task
     raise NotFound("You hold no such task. Its time may have run out: claim the next one.")
 
 
 def leases_around(member: Member) -> Leases:
-    with connection.cursor() as cursor:
+    with quick_cursor() as cursor:
         cursor.execute(
             "SELECT id, member_id, unit_id, expires_at > %s FROM annotation_task"
             " WHERE study_id = %s AND expires_at IS NOT NULL",
@@ -86,7 +84,7 @@ def counted_sql() -> tuple[str, tuple[Any, ...]]:
 def tally_without(study: Study, task: Task) -> Tally:
     """The other labels of the task's unit."""
     tally, (counted, params) = Tally(study), counted_sql()
-    with connection.cursor() as cursor:
+    with quick_cursor() as cursor:
         cursor.execute(
             f"SELECT kind, answers FROM ({counted}) t WHERE unit = %s AND pk <> %s",
             [*params, task.unit_id, task.pk],

@@ -15,7 +15,7 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from accounts.models import User
-from accounts.rows import fetch_row
+from accounts.rows import fetch_row, none_in
 from annotation.blindness import withheld_keys
 from reviewqueue.access import MAX_NUMBER, reviews_blind
 from reviewqueue.models import Case, Queue, State
@@ -55,7 +55,7 @@ class Where:
 @lru_cache(maxsize=1024)
 def not_withheld(user: User) -> Where:
     sql, params = withheld_keys(user).filter(key=RawSQL('t."key"', ())).query.sql_with_params()
-    return Where(f"NOT EXISTS ({sql})", params)
+    return Where(none_in(sql), params)
 
 
 def stamp(moment: datetime) -> Any:
@@ -88,7 +88,7 @@ def free_for(queue: Queue, user: User, state: State, now: datetime) -> Where:
         .also("(t.lease_until IS NULL OR t.lease_until <= %s)", stamp(now))
         .also(visible.sql, *visible.params)
     )
-    barred = "NOT EXISTS (SELECT 1 FROM reviewqueue_bar b WHERE b.case_id = t.id AND b.user_id = %s AND {})"
+    barred = none_in("SELECT 1 FROM reviewqueue_bar b WHERE b.case_id = t.id AND b.user_id = %s AND {}")
     if state == State.ESCALATED:
         return where.also(barred.format("b.skipped"), user.pk)
     where = where.also(barred.format("(b.skipped OR t.decision_id IS NOT NULL)"), user.pk)

@@ -2,9 +2,8 @@
 
 from functools import lru_cache
 
-from django.db import connection
-
 from accounts.errors import Problem
+from accounts.rows import quick_cursor
 from annotation.guidelines import guideline_for
 from annotation.models import Guideline
 from reviewqueue.models import Case
@@ -30,7 +29,7 @@ def latest_guideline(name: str, policy_toml: str, last_edit: object) -> Guidelin
 
 
 def rules_of(case: Case) -> tuple[Policy, Guideline]:
-    with connection.cursor() as cursor:
+    with quick_cursor() as cursor:
         cursor.execute(POLICY_AND_LAST_EDIT, [case.item_id])
         policy_toml, last_edit = cursor.fetchone()
     return stored_policy(policy_toml), latest_guideline(case.queue.guideline, policy_toml, last_edit)

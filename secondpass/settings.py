@@ -38,6 +38,9 @@ if _database["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
+else:
+    # Only accounts.rows binds its parameters on the server, so only its statements are prepared.
+    _database.setdefault("OPTIONS", {})["prepare_threshold"] = 2
 DATABASES: dict[str, Any] = {"default": {**_database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -46,6 +46,10 @@ class Site:
 
     @contextmanager
     def running(self, *arguments: str) -> Iterator[None]:
+        if (database := self.environment["DATABASE_URL"]).startswith("postgres"):
+            # Autovacuum does this within a minute of an import, and it can change every plan.
+            with psycopg.connect(database, autocommit=True) as connection:
+                connection.execute("ANALYZE")
         command = [sys.executable, "-m", *arguments, "--bind", self.address, "--workers", "2"]
         with subprocess.Popen(command, env=self.environment, stderr=subprocess.DEVNULL) as server:
             try:

@@ -279,7 +279,7 @@ def test_claim_and_label_take_few_queries_and_skip_what_is_behind():
             token = api.post("/api/v1/studies/audit/claim/").json()["task"]
             assert api.post(f"/api/v1/tasks/{token}/label/", {"answers": NO.answers}).status_code == 200
     statements = [each["sql"] for each in queries if "SAVEPOINT" not in each["sql"]]
-    assert len(statements) == 21
+    assert len(statements) == 17
     assert not any("COUNT(" in statement for statement in statements)
     member = find_member("audit", people[0])
     assert member.cursor == 901

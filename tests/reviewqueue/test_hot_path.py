@@ -76,6 +76,17 @@ def test_no_claim_walks_the_queue(opt_out, waited, monkeypatch):
         send(api, claimed(api), "decision", action="keep")
 
     if connection.vendor == "postgresql":
-        connection.cursor().execute("ANALYZE reviewqueue_case")
+        connection.cursor().execute("ANALYZE")
     # Walking or sorting the queue, or only its threats, would cost several times this.
     assert effort_of(cycles) < 500
+
+
+def test_someone_elses_study_of_every_case_does_not_turn_a_claim_into_a_sort():
+    run = run_of(*threats_and_insults(range(2000)))
+    queue_of(run)
+    study_of(run, [make_user("annotator", "annotator")], raters=1)
+    [api] = moderators(1)
+    connection.cursor().execute("ANALYZE")
+    # PostgreSQL may change to a generic plan at a statement's sixth use.
+    for _ in range(12):
+        assert effort_of(lambda: send(api, claimed(api), "decision", action="keep")) < 200
