@@ -1,0 +1,62 @@
+"""first-schema.sqlite3.gz was written by version 0.1.0, with simulated work. It must never be replaced."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import run_secondpass
+
+FIRST_SCHEMA = gzip.decompress(Path(__file__).with_name("first-schema.sqlite3.gz").read_bytes())
+
+
+@pytest.fixture
+def database(tmp_path):
+    (tmp_path / "secondpass.sqlite3").write_bytes(FIRST_SCHEMA)
+    return tmp_path / "secondpass.sqlite3"
+
+
+def run(database, *arguments, **options):
+    return run_secondpass(*arguments, SECONDPASS_HOME=str(database.parent), DATABASE_URL="", **options)
+
+
+def sql(database, *statements):
+    with closing(sqlite3.connect(database, isolation_level=None)) as connection:
+        return [connection.execute(statement).fetchall() for statement in statements][-1]
+
+
+def test_the_first_schema_opens_whole_and_gives_the_same_figures(database):
+    tables = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    queries = []
+    for (table,) in sql(database, tables):
+        if not table.startswith(("auth_", "axes_", "django_", "sqlite_")):
+            columns = ", ".join(f'"{column[1]}"' for column in sql(database, f"PRAGMA table_info({table})"))
+            queries.append(f"SELECT {columns} FROM {table} ORDER BY id")
+    before = {query: sql(database, query) for query in queries}
+    assert sum(map(len, before.values())) > 1000
+
+    report = json.loads(run(database, "report", "word", "--truth", "study:finished", "--json").stdout)
+
+    # A migration that moves or rewrites a column must say here where its values went.
+    assert {query: sql(database, query) for query in queries} == before
+    assert report["routing"]["tiers"]["flagged"]["precision"]["value"] == pytest.approx(0.75)
+
+
+def test_a_migration_is_preceded_by_a_backup(database):
+    sql(database, "DROP TABLE django_session", "DELETE FROM django_migrations WHERE app = 'sessions'")
+    assert "A backup goes to" in run(database, "user", "list").stderr
+    [backup] = database.parent.glob("before-upgrade-*")
+    applied = "SELECT count(*) FROM django_migrations WHERE app = 'sessions'"
+    assert (sql(backup, applied), sql(database, applied)) == ([(0,)], [(1,)])
+    assert sql(backup, "SELECT count(*) FROM routing_item") == [(240,)]
+
+
+def test_a_database_from_a_newer_version_is_refused(database):
+    sql(
+        database,
+        "INSERT INTO django_migrations (app, name, applied) VALUES ('routing', '9999_later', '2099-01-01')",
+    )
+    assert "newer version" in run(database, "user", "list", status=2).stderr
