@@ -24,7 +24,7 @@ def quick_cursor() -> CursorWrapper:
     database = connections[DEFAULT_DB_ALIAS]
     cursor = database.cursor()
     if database.vendor == "postgresql":
-        from django.db.backends.postgresql.base import ServerBindingCursor
+        from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
 
         cursor.cursor = ServerBindingCursor(database.connection)
     return cursor

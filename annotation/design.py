@@ -14,7 +14,7 @@ from annotation.plans import Plan, PlannedStratum, plan_notes, planned_figures
 from annotation.strata import Target, frozen_frame, numbered_strata
 from annotation.studies import require_open
 from estimators.allocation import Goal, Planner, expected_rates
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.strata import CONTROLS, FALSE_POSITIVES, STRATA, UNLABELLED, Counts, of_kind, per_stratum
 
 DEFAULT_SIZE = 300

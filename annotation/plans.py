@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.utils.text import capfirst
 
 from estimators.allocation import FLAGGED, GOAL_FIGURES, Goal, Planner, margin_of
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.strata import Counts
 
 # A rate is too wide to use beyond this margin.

@@ -6,7 +6,7 @@ import numpy as np
 
 from accounts.errors import Problem
 from annotation.models import Stratum, Study
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.strata import STRATA, Kind, Rows, StratumKey, stratify
 from routing.frames import Frame, load_frame
 from routing.policy import ALLOW, ANY, FLAGGED

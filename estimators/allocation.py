@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 from estimators.corrected import NOTHING, Split, corrected_rate, corrected_ratio
 from estimators.estimate import Estimate
 from estimators.strata import (

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from estimators.confusion import Confusion, Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
+from estimators.confusion import Confusion
 from estimators.estimate import Estimate
 from estimators.intervals import wilson
 from estimators.quality import Floats

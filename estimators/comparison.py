@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators.confusion import Mask, Verdicts, confusion
+from estimators.arrays import Mask, Verdicts
+from estimators.confusion import confusion
 from estimators.estimate import CONFIDENCE, Estimate
 from estimators.intervals import proportion
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr
 
-from estimators.confusion import Mask, quotient
+from estimators.arrays import Mask
+from estimators.confusion import quotient
 from estimators.estimate import CONFIDENCE, Estimate, Z
 from estimators.quality import Floats
 

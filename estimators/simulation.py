@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.estimate import CONFIDENCE
 from estimators.quality import Floats
 

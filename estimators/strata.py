@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 
 Counts = NDArray[np.int64]
 Hashes = NDArray[np.uint64]

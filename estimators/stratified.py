@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from estimators.arrays import Mask, Verdicts
 from estimators.comparison import RATES, Change
-from estimators.confusion import Confusion, Disparity, Mask, Verdicts
+from estimators.confusion import Confusion, Disparity
 from estimators.corrected import (
     NOTHING,
     Split,

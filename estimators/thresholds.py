@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 from estimators.estimate import Estimate, Z
 from estimators.intervals import wilson
 from estimators.quality import Floats

@@ -70,8 +70,12 @@ def main() -> None:
     command = sys.argv[1] if sys.argv[1:] else None
     if command == "demo":
         use_demo_home()
+    try:
+        django.setup()
+    except (OSError, ValueError) as mistake:
+        click.echo(f"Error: check the SECONDPASS_ variables and DATABASE_URL. {mistake}", err=True)
+        sys.exit(2)
     if command in DJANGO_COMMANDS:
         execute_from_command_line(sys.argv)
     else:
-        django.setup()
         cli(prog_name="secondpass")

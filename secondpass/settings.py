@@ -30,6 +30,8 @@ if _public.scheme == "https":
 
 _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "secondpass.sqlite3"}
 if env.str("DATABASE_URL", ""):
+    if urlsplit(env.str("DATABASE_URL")).scheme not in ("postgres", "postgresql", "sqlite"):
+        raise ValueError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME.")
     _database = env.db_url("DATABASE_URL")
 if _database["ENGINE"].endswith("sqlite3"):
     _database["OPTIONS"] = {

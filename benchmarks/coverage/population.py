@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from estimators.allocation import Goal, Planner, expected_rates
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 from estimators.strata import Counts, Hashes, Rows, draw, hash_texts, per_stratum, stratify
 from estimators.totals import Reals
 from routing.policy import ALLOW, ANY, default_policy

@@ -8,7 +8,8 @@ import pandas as pd
 
 from benchmarks.coverage.population import Population
 from estimators.allocation import Goal, expected_rates
-from estimators.confusion import Mask, Verdicts, confusion, disparity
+from estimators.arrays import Mask, Verdicts
+from estimators.confusion import confusion, disparity
 from estimators.corrected import corrected_rate, corrected_ratio
 from estimators.estimate import Estimate
 from estimators.strata import Rows

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from accounts.errors import Problem
+from estimators.arrays import Mask
 from estimators.comparison import distribution_distance, unpaired_difference
-from estimators.confusion import Mask
 from estimators.estimate import Estimate
 from estimators.quality import Floats
 from estimators.ranking import Ranking, ranking, ranking_change

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from accounts.errors import Problem
-from estimators.confusion import Mask, quotient
+from estimators.arrays import Mask
+from estimators.confusion import quotient
 from estimators.cost import call_costs, cost_per_success, tails
 from estimators.intervals import proportion, share_of
 from estimators.quality import Floats, curve_thresholds

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from accounts.models import User
 from annotation.blindness import withheld_keys
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from routing.frames import Frame, load_columns, load_frame
 from routing.models import Run
 

@@ -1,8 +1,8 @@
 """Two ways of flagging the same items, side by side: a what-if and a comparison of runs both show this."""
 
 from accounts.api import Reply
+from estimators.arrays import Mask
 from estimators.comparison import RATES, share_change
-from estimators.confusion import Mask
 from estimators.estimate import Estimate
 from estimators.intervals import share_of
 from metrics_api.presenting.tables import Cell, Plain

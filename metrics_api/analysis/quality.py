@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from estimators import averages, quality
-from estimators.confusion import Confusion, Mask, Verdicts, confusion
+from estimators.arrays import Mask, Verdicts
+from estimators.confusion import Confusion, confusion
 from estimators.estimate import Estimate
 from estimators.intervals import share_of
 from estimators.quality import Floats

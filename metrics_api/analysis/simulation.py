@@ -8,7 +8,7 @@ import numpy as np
 
 from accounts.errors import Problem
 from estimators import simulation
-from estimators.confusion import Mask, Verdicts
+from estimators.arrays import Mask, Verdicts
 from estimators.quality import Floats
 from estimators.simulation import Arrivals, Team, seed_mean
 from metrics_api.analysis.quality import truth_table

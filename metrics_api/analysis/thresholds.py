@@ -8,7 +8,8 @@ import numpy as np
 
 from accounts.errors import NotFound, Problem
 from estimators import thresholds
-from estimators.confusion import Mask, Verdicts, confusion
+from estimators.arrays import Mask, Verdicts
+from estimators.confusion import confusion
 from estimators.estimate import Estimate
 from estimators.thresholds import Cutoffs, Goal
 from metrics_api.analysis.overlap import fingerprint, may_hold, visible_rows

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from accounts.errors import NotFound, Problem
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from metrics_api.analysis.options import MAX_POLICY_LENGTH
 from metrics_api.analysis.overlap import visible_rows
 from metrics_api.analysis.paired import paired_rates

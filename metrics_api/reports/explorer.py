@@ -9,7 +9,8 @@ from pydantic import PrivateAttr
 
 from accounts.api import Reply
 from accounts.formatting import words
-from estimators.confusion import Mask, confusion
+from estimators.arrays import Mask
+from estimators.confusion import confusion
 from estimators.estimate import Estimate
 from metrics_api.presenting.charts import interval_chart
 from metrics_api.presenting.parts import Part, Text

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from accounts.api import Reply
 from accounts.formatting import decimal, estimate, percent_estimate
-from estimators.confusion import Disparity, Mask
+from estimators.arrays import Mask
+from estimators.confusion import Disparity
 from estimators.estimate import Estimate
 from metrics_api.presenting.parts import Part, Text
 from metrics_api.presenting.tables import Cell, Table

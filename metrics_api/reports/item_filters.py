@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rest_framework import serializers
 
 from accounts.errors import Problem
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from metrics_api.analysis.quality import score_of
 from metrics_api.presenting.options import Options, Pick
 from metrics_api.reports.subject import Subject

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from accounts.errors import Problem
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.estimate import Estimate
 from estimators.intervals import proportion
 from metrics_api.analysis import gateable, quality

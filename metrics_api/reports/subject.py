@@ -12,7 +12,7 @@ from pydantic import Field
 
 from accounts.errors import Problem
 from accounts.models import User
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from metrics_api.analysis.overlap import visible_rows
 from metrics_api.analysis.searched import search_warning
 from metrics_api.presenting.parts import Report, Text

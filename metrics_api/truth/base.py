@@ -1,8 +1,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+from estimators.arrays import Mask, Verdicts
 from estimators.comparison import Change
-from estimators.confusion import Confusion, Disparity, Mask, Verdicts
+from estimators.confusion import Confusion, Disparity
 from routing.policy import ANY
 
 

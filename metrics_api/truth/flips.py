@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimators.confusion import Mask
+from estimators.arrays import Mask
 from estimators.estimate import Estimate
 from estimators.strata import FALSE_POSITIVES, STRATA, UNLABELLED, VIOLATING, Kind, of_kind, per_stratum
 from metrics_api.truth.base import Unsupported

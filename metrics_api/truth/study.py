@@ -12,8 +12,9 @@ from annotation.questions import questions_on
 from annotation.resolution import outcomes
 from annotation.strata import Target, frozen_frame, numbered_strata
 from estimators.allocation import margin_of
+from estimators.arrays import Mask, Verdicts
 from estimators.comparison import Change
-from estimators.confusion import Confusion, Disparity, Mask, Verdicts
+from estimators.confusion import Confusion, Disparity
 from estimators.stratified import StratifiedSample
 from metrics_api.truth.base import Basis, Truth, Unsupported
 from routing.frames import UNKNOWN, load_frame

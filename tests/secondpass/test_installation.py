@@ -18,6 +18,12 @@ def test_a_first_command_sets_up_a_private_home_with_no_accounts(tmp_path):
     assert [path.name for path in (home, *home.iterdir()) if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
+def test_a_mistaken_setting_gets_a_message_and_no_traceback():
+    refused = run_secondpass("user", "list", status=2, DATABASE_URL="localhost/secondpass")
+    assert refused.stderr.endswith("must look like postgres://USER:PASSWORD@HOST/NAME.\n")
+    assert "Traceback" not in refused.stderr
+
+
 def test_the_deployment_check_is_clean_behind_tls():
     secure = {"SECONDPASS_URL": "https://review.example.com", "DATABASE_URL": ""}
     assert "no issues" in run_secondpass("check", "--deploy", "--fail-level", "WARNING", **secure).stdout
