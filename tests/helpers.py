@@ -62,6 +62,20 @@ def make_run(name, items, *, labels=("toxic",), policy=None):
     return run
 
 
+@contextmanager
+def recorded_statements():
+    """The SQL that runs, savepoints aside. Django's own log has no text for a prepared statement."""
+    statements = []
+
+    def record(execute, sql, *rest):
+        if "SAVEPOINT" not in sql:
+            statements.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(record):
+        yield statements
+
+
 def url_of_test_database():
     database = connection.settings_dict
     if connection.vendor == "sqlite":

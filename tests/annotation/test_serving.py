@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from accounts.errors import Conflict, NotFound, Problem
 from accounts.people import deactivate, set_roles
@@ -23,7 +22,7 @@ from annotation.studies import add_units
 from routing.erasing import erase_items
 from routing.handling import record_handling
 from tests.annotation.helpers import annotators, answer_next, label_by_script, lapse, small_run, study_of
-from tests.helpers import api_of, make_user
+from tests.helpers import api_of, make_user, recorded_statements
 
 pytestmark = pytest.mark.django_db
 YES, NO = Label({"toxic": "yes"}), Label({"toxic": "no"})
@@ -275,10 +274,9 @@ def test_claim_and_label_take_few_queries_and_skip_what_is_behind():
     label_by_script(study, lambda unit: [False] if unit.order < 900 else [])
     api = api_of(people[0])
     for _ in range(2):
-        with CaptureQueriesContext(connection) as queries:
+        with recorded_statements() as statements:
             token = api.post("/api/v1/studies/audit/claim/").json()["task"]
             assert api.post(f"/api/v1/tasks/{token}/label/", {"answers": NO.answers}).status_code == 200
-    statements = [each["sql"] for each in queries if "SAVEPOINT" not in each["sql"]]
     assert len(statements) == 17
     assert not any("COUNT(" in statement for statement in statements)
     member = find_member("audit", people[0])

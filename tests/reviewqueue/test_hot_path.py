@@ -4,23 +4,20 @@ from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from reviewqueue.models import Case
 from tests.annotation.helpers import study_of
-from tests.helpers import api_of, browser_of, make_user
+from tests.helpers import api_of, browser_of, make_user, recorded_statements
 from tests.reviewqueue.helpers import claimed, decide_next, moderators, queue_of, run_of, scored, send
 
 pytestmark = pytest.mark.django_db
 
 
 def queries_of(request):
-    """Those on the queue's side: signing in and savepoints are not counted."""
-    with CaptureQueriesContext(connection) as captured:
+    with recorded_statements() as statements:
         request()
-    apart = ("SAVEPOINT", "accounts_token", "FROM accounts_user")
-    return [query for query in captured if not any(word in query["sql"] for word in apart)]
+    return statements
 
 
 def test_query_counts():
@@ -29,8 +26,8 @@ def test_query_counts():
         # The first decision stores the built-in guideline, and the second finds it.
         decide_next(queue, make_user(f"earlier-{number}", "moderator"))
     [api], case = moderators(1), {"case": Case.objects.get(decision=None).pk}
-    assert len(queries_of(lambda: claimed(api))) == 7
-    assert len(queries_of(lambda: send(api, case, "decision", action="remove", labels=["toxic"]))) == 6
+    assert len(queries_of(lambda: claimed(api))) == 8
+    assert len(queries_of(lambda: send(api, case, "decision", action="remove", labels=["toxic"]))) == 7
 
 
 def effort_of(work):
