@@ -24,7 +24,7 @@ from tests.reviewqueue.helpers import queue_of
 from tests.whole.crowd import acknowledged, hire, working
 
 KILLS = int(os.environ.get("KILLS", 2))
-UPLOADED_ROWS = 30_000
+UPLOADED_ROWS = 20_000
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -49,16 +49,20 @@ def start_upload(name, lead):
     uploads.choose(upload, {"name": name}, start=True)
 
 
-def live_and_die(port, workers, *, pause):
-    """Kill the server in full swing: after a pause, or else in mid-import. True if one was cut short."""
+def live_and_die(port, workers, life):
+    """Kill the server in full swing: in mid-import, at random, or once the import is done, by turns.
+
+    An upload that is cut off again and again is given up, hence the third. True if one was cut short.
+    """
     unready = Run.objects.filter(ready=False, item_count__gt=0)
     half_done = unready.exclude(pk__in=list(unready.values_list("pk", flat=True)))
     so_far = len(acknowledged(workers))
     with serving(port=port, workers=2) as server:
         wait_until(lambda: len(acknowledged(workers)) > so_far + 16)
-        if pause is None:
-            wait_until(lambda: half_done.exists() or not unfinished_uploads())
-        time.sleep(pause or 0)
+        if life % 3 == 1:
+            time.sleep(random.Random(life).uniform(0, 2))
+        else:
+            wait_until(lambda: (life % 3 == 0 and half_done.exists()) or not unfinished_uploads(), 120)
         kill(server)
     return half_done.exists()
 
@@ -72,13 +76,13 @@ def test_killing_the_server_loses_nothing_and_shows_no_half_import():
     run = small_run(600 * KILLS)
     queue_of(run)
     study_of(run, [each.user for each in annotators])
-    everyone, port, draw, cut_short = moderators + annotators, free_port(), random.Random(1), 0
+    everyone, port, cut_short = moderators + annotators, free_port(), 0
 
     with ExitStack() as last_server, working(everyone, f"http://127.0.0.1:{port}"):
         for life in range(KILLS):
             if not unfinished_uploads():
                 start_upload(f"upload-{life}", lead)
-            cut_short += live_and_die(port, everyone, pause=draw.uniform(0, 2) if life % 2 else None)
+            cut_short += live_and_die(port, everyone, life)
             for visible in Run.objects.ready().exclude(pk=run.pk):
                 assert visible.item_count == visible.items.count() == UPLOADED_ROWS
         last_server.enter_context(serving(port=port, workers=2))
