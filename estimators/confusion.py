@@ -44,8 +44,8 @@ class Disparity:
         return cls(nothing, nothing, Estimate(reason=reason), Estimate(reason=reason))
 
 
-def share(k: int, n: int) -> float | None:
-    return k / n if n else None
+def quotient(top: float | None, bottom: float | None) -> float | None:
+    return top / bottom if top is not None and bottom else None
 
 
 def flagged_share(k: int, rest: int, unknown_flagged: int, unknown_rest: int, *, if_empty: str) -> Estimate:
@@ -53,8 +53,8 @@ def flagged_share(k: int, rest: int, unknown_flagged: int, unknown_rest: int, *,
     return replace(
         proportion(k, k + rest, if_empty=if_empty),
         unknown=unknown_flagged + unknown_rest,
-        bound_low=share(k, k + rest + unknown_rest),
-        bound_high=share(k + unknown_flagged, k + unknown_flagged + rest),
+        bound_low=quotient(k, k + rest + unknown_rest),
+        bound_high=quotient(k + unknown_flagged, k + unknown_flagged + rest),
     )
 
 
@@ -73,8 +73,8 @@ def f1_score(tp: int, errors: int, unknown_flagged: int, unknown_rest: int) -> E
         k=2 * tp,
         n=2 * tp + errors,
         unknown=unknown_flagged + unknown_rest,
-        bound_low=from_jaccard(share(tp, tp + errors + unknown_flagged + unknown_rest)),
-        bound_high=from_jaccard(share(tp + unknown_flagged, tp + errors + unknown_flagged)),
+        bound_low=from_jaccard(quotient(tp, tp + errors + unknown_flagged + unknown_rest)),
+        bound_high=from_jaccard(quotient(tp + unknown_flagged, tp + errors + unknown_flagged)),
     )
 
 
@@ -97,10 +97,6 @@ def confusion(flagged: Mask, verdicts: Verdicts) -> Confusion:
         ),
         f1=f1_score(tp, fp + fn, unknown_flagged, unknown_rest),
     )
-
-
-def quotient(top: float | None, bottom: float | None) -> float | None:
-    return top / bottom if top is not None and bottom else None
 
 
 def rate_ratio(top: Estimate, bottom: Estimate) -> Estimate:

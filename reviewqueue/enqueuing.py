@@ -1,6 +1,5 @@
 """Turns a run's flagged items into cases, in the queues that the run feeds."""
 
-import hashlib
 import json
 import time
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from accounts.names import check_name
 from reviewqueue.models import Case, Feed, Queue
 from reviewqueue.ranking import URGENT_TIERS, priorities_of, score_matrix, topics_of
 from routing.bulk import insert_rows
+from routing.items import text_hash
 from routing.models import Run
 from routing.policy import ALLOW
 from routing.priority import EXPECTED_HARM
@@ -58,8 +58,7 @@ def queue_for(queues: Sequence[Queue], tier: str, topics: Sequence[str]) -> Queu
 
 
 def fingerprint(text: str) -> int | None:
-    digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
-    return int.from_bytes(digest, "big", signed=True) if text else None
+    return text_hash(text) if text else None
 
 
 def new_cases(run: Run, positions: range, queues: Sequence[Queue], now: datetime) -> list[dict[str, Any]]:

@@ -46,9 +46,12 @@ class NewItem:
     metadata: Any = None
 
 
+def text_hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "big", signed=True)
+
+
 def item_key(item_id: str, text: str) -> int:
-    digest = hashlib.blake2b(f"{item_id}\0{text}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest, "big", signed=True)
+    return text_hash(f"{item_id}\0{text}")
 
 
 class Routed(NamedTuple):
